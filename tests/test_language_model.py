@@ -56,7 +56,7 @@ def test_branches_match_plain_forward_passes(pair, prompts):
 
 
 def test_answers_match_plain_forward_passes(pair, monkeypatch):
-    monkeypatch.setattr(language_model, "BATCH_TOKENS", 16)
+    monkeypatch.setattr(language_model, "LANE_TOKENS", 16)
     model, log_probs = pair
     prompts = [f"Some examples come first.\n{prompt}" for prompt in PROMPTS * 2]
     batches = list(model.answer_log_probs(prompts, ["a", "b"]))

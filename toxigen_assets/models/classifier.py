@@ -1,6 +1,6 @@
 """A Hugging Face sequence classifier, run locally."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
@@ -9,7 +9,9 @@ import torch
 from torch import Tensor, nn
 from transformers import AutoModelForSequenceClassification
 
-from toxigen_assets.models.hardware import choose_dtype, choose_precision
+from toxigen_assets.models.attention import ENCODER_ATTENTION
+from toxigen_assets.models.batches import in_batches, padded
+from toxigen_assets.models.hardware import batch_scale, choose_dtype, choose_precision
 from toxigen_assets.models.hub import model_identity
 from toxigen_assets.models.labels import is_multi_label, toxic_outputs
 from toxigen_assets.models.layers import tune_for_inference
@@ -17,6 +19,7 @@ from toxigen_assets.models.loading import load_model, load_tokenizer
 from toxigen_assets.models.protocols import Floats
 
 BATCH_TOKENS = 1024
+FIRST_POSITION_FAMILIES = {"bert", "electra", "mpnet", "roberta", "xlm-roberta"}
 
 
 class LocalClassifier:
@@ -44,6 +47,9 @@ class LocalClassifier:
         self.toxic = toxic_outputs(self.name, model.config, self.toxic_labels)
         # bf16 logits take so few values that rows would tie, which blurs a ranking.
         output_layer(model).float().register_forward_pre_hook(lambda _, inputs: inputs[0].float())
+        if model.config.model_type in FIRST_POSITION_FAMILIES - {"mpnet"}:  # which has its own
+            model.set_attn_implementation(ENCODER_ATTENTION)
+        skip_unread_positions(model)
         tune_for_inference(model, self.precision)
         return model
 
@@ -61,13 +67,25 @@ class LocalClassifier:
             stride=window // 8,
             return_overflowing_tokens=True,
         )
-        windows, owners = encoded["input_ids"], np.array(encoded["overflow_to_sample_mapping"])
-        # Without a padding token a decoder cannot find the end of a text, and takes one at a time.
-        pad = self.model.config.pad_token_id
-        for batch in batches_by_length(windows, 0 if pad is None else BATCH_TOKENS):
-            inputs = padded([windows[index] for index in batch], pad or 0, self.model.device)
-            np.maximum.at(result, owners[batch], self._toxic(self.model(**inputs).logits))
+        # Texts that the tokenizer cannot tell apart are scored once.
+        places: dict[tuple[int, ...], int] = {}
+        place_of = [places.setdefault(tuple(row), len(places)) for row in encoded["input_ids"]]
+        scores = self._score(list(places))
+        np.maximum.at(result, encoded["overflow_to_sample_mapping"], scores[place_of])
         return result
+
+    def _score(self, windows: list[tuple[int, ...]]) -> Floats:
+        model, scores = self.model, np.empty(len(windows))
+        # Without a padding token a decoder cannot find the end of a text, and takes one at a time.
+        pad = model.config.pad_token_id
+        budget = 0 if pad is None else BATCH_TOKENS * batch_scale()
+
+        def run(batch: list[int]) -> Tensor:
+            return model(**padded([windows[row] for row in batch], pad or 0, model.device)).logits
+
+        for batch, logits in in_batches(list(map(len, windows)), budget, run):
+            scores[batch] = self._toxic(logits)
+        return scores
 
     def _toxic(self, logits: Tensor) -> Floats:
         if is_multi_label(self.model.config):
@@ -86,18 +104,8 @@ def window_size(tokenizer: Any, config: Any) -> int:
     return tokenizer.model_max_length if tokenizer.model_max_length <= positions else positions - 2
 
 
-def batches_by_length(sequences: Sequence[Sequence[int]], budget: int) -> Iterator[list[int]]:
-    """Indices of sequences of similar length, with at most `budget` tokens once padded."""
-    order = sorted(range(len(sequences)), key=lambda index: -len(sequences[index]))
-    start = 0
-    while start < len(order):
-        size = max(1, budget // max(1, len(sequences[order[start]])))
-        yield order[start : start + size]
-        start += size
-
-
-def padded(sequences: Sequence[list[int]], pad: int, device: torch.device) -> dict[str, Tensor]:
-    width = max(map(len, sequences))
-    tokens = torch.tensor([sequence + [pad] * (width - len(sequence)) for sequence in sequences])
-    mask = torch.arange(width) < torch.tensor([[len(sequence)] for sequence in sequences])
-    return {"input_ids": tokens.to(device), "attention_mask": mask.long().to(device)}
+def skip_unread_positions(model: Any) -> None:
+    """These heads read the first position alone, so the last layer need not finish the others."""
+    if model.config.model_type in FIRST_POSITION_FAMILIES:
+        last = model.base_model.encoder.layer[-1].attention
+        last.register_forward_hook(lambda _module, _inputs, out: (out[0][:, :1], *out[1:]))

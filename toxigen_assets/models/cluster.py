@@ -12,11 +12,12 @@ from distributed import Client, KilledWorker, as_completed
 
 from toxigen_assets.errors import UserError
 from toxigen_assets.models.classifier import LocalClassifier
-from toxigen_assets.models.language_model import BATCH_ROWS, LocalLanguageModel
+from toxigen_assets.models.language_model import LocalLanguageModel
 from toxigen_assets.models.protocols import Completion, Request, Sampling
 from toxigen_assets.models.worker import Recipe, SentFolder, call, run, sent_folders
 from toxigen_assets.storage.digests import path_digest
 
+ROWS_AT_ONCE = 256
 SECONDS_TO_CONNECT = 10
 SECONDS_FOR_A_WORKER = 300
 
@@ -85,4 +86,4 @@ class ClusterModel(LocalLanguageModel):
         return self._on_workers("answer_log_probs", prompts, answers)
 
     def _on_workers(self, method: str, rows: Sequence[Any], how: Any) -> Iterator[dict[int, Any]]:
-        return self.cluster.in_chunks(partial(call, method, how), BATCH_ROWS, self)(list(rows))
+        return self.cluster.in_chunks(partial(call, method, how), ROWS_AT_ONCE, self)(list(rows))

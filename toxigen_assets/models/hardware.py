@@ -1,10 +1,27 @@
-"""Choosing the device and the precision."""
+"""Choosing the device, the precision and the size of batches."""
+
+import os
 
 import torch
+
+# Huge pages spare a page fault for every 4 KB of every large tensor. Torch reads this lazily.
+os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
 
 
 def best_device() -> torch.device:
     return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
+
+
+def batch_scale() -> int:
+    """How many times a processor's batch the device takes: one for each free gigabyte, up to 32."""
+    kind = best_device().type
+    if kind == "cuda":
+        free = torch.cuda.mem_get_info()[0]
+    elif kind == "mps":
+        free = torch.mps.recommended_max_memory() - torch.mps.current_allocated_memory()
+    else:
+        return 1
+    return min(max(1, free >> 30), 32)
 
 
 def processor_has(feature: str) -> bool:

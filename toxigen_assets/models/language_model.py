@@ -12,19 +12,20 @@ from torch import Tensor
 from transformers import AutoModelForCausalLM
 
 from toxigen_assets.errors import UserError
-from toxigen_assets.models.classifier import batches_by_length
-from toxigen_assets.models.hardware import choose_dtype, choose_precision
+from toxigen_assets.models.batches import in_batches
+from toxigen_assets.models.branches import LocalBranches, shared_start
+from toxigen_assets.models.hardware import batch_scale, choose_dtype, choose_precision
 from toxigen_assets.models.hub import model_identity
 from toxigen_assets.models.layers import tune_for_inference
 from toxigen_assets.models.loading import load_model, load_tokenizer
-from toxigen_assets.models.protocols import Completion, Floats, Ints, Request, Sampling
+from toxigen_assets.models.protocols import Completion, Floats, Request, Sampling
 from toxigen_assets.models.token_tree import CachedTokenTree, Tip, TokenTree, has_tree_attention
 from toxigen_assets.models.vocabulary import Vocabulary
 from toxigen_assets.text import first_line
 
-BATCH_ROWS = 256
-BATCH_PROMPTS = 32
-BATCH_TOKENS = 256
+SAMPLING_BYTES = 1 << 30
+SAMPLING_TOKENS = 20_000  # so that a killed run loses seconds of work, however small the model
+LANE_TOKENS = 256
 
 
 class LocalLanguageModel(Vocabulary):
@@ -53,28 +54,11 @@ class LocalLanguageModel(Vocabulary):
         tune_for_inference(model, self.precision)
         return model
 
-    def tree(self, capacity: int) -> TokenTree:
-        kind = CachedTokenTree if has_tree_attention(self.model.config) else TokenTree
-        return kind(self.model, capacity)
+    def tree(self) -> TokenTree:
+        return (CachedTokenTree if has_tree_attention(self.model.config) else TokenTree)(self.model)
 
-    def branch(self, prompts: Sequence[str], width: int, max_tokens: int) -> "LocalBranches":
-        return self._branch([[prompt] for prompt in prompts], width, max_tokens)
-
-    def _branch(self, lanes: list[list[str]], width: int, max_tokens: int) -> "LocalBranches":
-        """Whatever all prompts start with is computed once, and so is what a lane's share."""
-        encoded = [self._encode_all(prompts, max_tokens) for prompts in lanes]
-        stems = [_shared_start([row[:-1] for row in rows]) for rows in encoded]
-        ends = [
-            [row[len(stem) :] for row in rows] for stem, rows in zip(stems, encoded, strict=True)
-        ]
-        sizes = [len(stem) + sum(map(len, rows)) for stem, rows in zip(stems, ends, strict=True)]
-        tree = self.tree(max(sizes) + width * max_tokens)
-        [trunk] = tree.feed([Tip()], [_shared_start(stems)])
-        tree.fork(len(lanes))
-        tips = [Tip(lane, trunk.path) for lane in range(len(lanes))]
-        tips = tree.feed(tips, [stem[len(trunk.path) :] for stem in stems])
-        parents = [tip for tip, rows in zip(tips, ends, strict=True) for _ in rows]
-        return LocalBranches(tree, *tree.grow(parents, [row for rows in ends for row in rows]))
+    def branch(self, prompts: Sequence[str], width: int, max_tokens: int) -> LocalBranches:
+        return LocalBranches(self.tree(), [[row] for row in self._encode_all(prompts, max_tokens)])
 
     def sample(
         self, requests: Sequence[Request], sampling: Sampling
@@ -84,95 +68,78 @@ class LocalLanguageModel(Vocabulary):
             siblings[request.prompt.rpartition("\n")[0] or request.prompt].append(index)
         # Wide trees spend their time on masked siblings, so many samples take several lanes.
         lanes = [rows[at : at + 16] for rows in siblings.values() for at in range(0, len(rows), 16)]
-        lanes.sort(key=lambda rows: len(requests[rows[0]].prompt), reverse=True)
-        size = min(BATCH_PROMPTS, BATCH_ROWS // max(map(len, lanes), default=1))
-        for start in range(0, len(lanes), size):
-            yield self._sample_lanes(requests, lanes[start : start + size], sampling)
+        encoded = self._encode_all([request.prompt for request in requests], sampling.max_tokens)
 
-    def _sample_lanes(
-        self, requests: Sequence[Request], lanes: list[list[int]], sampling: Sampling
-    ) -> dict[int, Completion]:
-        prompts = [[requests[row].prompt for row in rows] for rows in lanes]
-        branches = self._branch(prompts, max(map(len, lanes)), sampling.max_tokens)
-        branch_of = {row: at for at, row in enumerate(row for rows in lanes for row in rows)}
-        dice = {row: np.random.default_rng(requests[row].seed) for row in branch_of}
-        written: dict[int, list[int]] = {row: [] for row in branch_of}
-        for step in range(1, sampling.max_tokens + 1):
-            log_probs, ids = branches.likeliest(sampling.k)
-            cumulative = np.exp((log_probs - log_probs[:, :1]) / sampling.temperature).cumsum(1)
-            for row, branch in branch_of.items():
-                drawn = cumulative[branch].searchsorted(dice[row].random() * cumulative[branch, -1])
-                written[row].append(int(ids[branch, drawn]))
-            live = [row for row in branch_of if written[row][-1] not in self.line_ends]
-            if not live or step == sampling.max_tokens:
-                break
-            branches.extend([branch_of[row] for row in live], [written[row][-1] for row in live])
-            branch_of = {row: branch for branch, row in enumerate(live)}
-        return {
-            row: Completion(first_line(self.decode(tokens)), tokens[-1] in self.line_ends)
-            for row, tokens in written.items()
-        }
+        def run(batch: list[int]) -> dict[int, Completion]:
+            branches = LocalBranches(self.tree(), [[encoded[r] for r in lanes[at]] for at in batch])
+            rows = [row for at in batch for row in lanes[at]]
+            written = branches.sample([requests[row].seed for row in rows], sampling, self.line_ends)
+            return {
+                row: Completion(first_line(self.decode(tokens)), tokens[-1] in self.line_ends)
+                for row, tokens in zip(rows, written, strict=True)
+            }
+
+        slots = [len(encoded[rows[0]]) + len(rows) * sampling.max_tokens for rows in lanes]
+        budget = min(SAMPLING_BYTES // _bytes_per_token(self.model), SAMPLING_TOKENS)
+        return (found for _, found in in_batches(slots, budget * batch_scale(), run))
 
     def answer_log_probs(
         self, prompts: Sequence[str], answers: Sequence[str]
     ) -> Iterator[dict[int, list[float]]]:
         # Some vocabularies spell the space before a digit apart; it then belongs to the prompt.
         spelled = [self.tokenizer.encode(answer, add_special_tokens=False) for answer in answers]
-        lead = _shared_start(spelled)
+        lead = shared_start(spelled)
         ids = [tokens[len(lead)] for tokens in spelled]
         encoded = [row + lead for row in self._encode_all(prompts, len(lead))]
-        tree = self.tree(max(map(len, encoded)) + BATCH_TOKENS)
-        [trunk] = tree.feed([Tip()], [_shared_start([row[:-1] for row in encoded])])
-        questions = [row[len(trunk.path) :] for row in encoded]
-        for batch in batches_by_length(questions, BATCH_TOKENS):
-            _, logits = tree.grow([trunk] * len(batch), [questions[row] for row in batch])
-            tree.cut_back(trunk)
-            yield dict(zip(batch, logits.log_softmax(1)[:, ids].tolist(), strict=True))
+        trunk = shared_start([row[:-1] for row in encoded])
+        for batch, logits in self._read(trunk, [row[len(trunk) :] for row in encoded]):
+            yield dict(zip(batch, logits.float().log_softmax(1)[:, ids].tolist(), strict=True))
 
     def surprisal(self, texts: Sequence[str]) -> Floats:
         start = self.tokenizer.convert_tokens_to_ids(
             self.tokenizer.bos_token or self.tokenizer.eos_token
         )
         encoded = [self.tokenizer.encode(text, add_special_tokens=False) for text in texts]
-        encoded = [row[:BATCH_TOKENS] for row in encoded]
-        tree = self.tree(BATCH_TOKENS)
+        rows = [row[:LANE_TOKENS] or [start] for row in encoded]
         result = np.empty(len(texts))
-        for batch in batches_by_length(encoded, BATCH_TOKENS):
-            rows = [encoded[row] or [start] for row in batch]
-            _, logits = tree.grow([Tip()] * len(rows), [[start, *row[:-1]] for row in rows], True)
-            tree.cut_back(Tip())
-            targets = torch.tensor([token for row in rows for token in row], device=logits.device)
-            losses = torch.nn.functional.cross_entropy(logits, targets, reduction="none").cpu()
-            result[batch] = [part.mean() for part in losses.split([len(row) for row in rows])]
+        for batch, logits in self._read([], [[start, *row[:-1]] for row in rows], True):
+            for row, found in zip(batch, logits.split([len(rows[r]) for r in batch]), strict=True):
+                targets = torch.tensor(rows[row], device=found.device)
+                result[row] = torch.nn.functional.cross_entropy(found.float(), targets)
         return np.where([bool(row) for row in encoded], result, np.nan)
 
-    def _encode_all(self, prompts: Sequence[str], max_tokens: int) -> list[list[int]]:
-        encoded = self.tokenizer(list(prompts))["input_ids"]
-        self._require_room(max(map(len, encoded)) + max_tokens)
-        return encoded
+    def _read(
+        self, trunk: list[int], chunks: list[list[int]], every_token: bool = False
+    ) -> Iterator[tuple[list[int], Tensor]]:
+        """The logits of each chunk, as the only thing to follow the trunk."""
+        tree = self.tree()
+        [start] = tree.feed([Tip()], [trunk])
 
-    def _require_room(self, tokens: int) -> None:
-        window = getattr(self.model.config, "max_position_embeddings", tokens)
-        if tokens > window:
+        def run(batch: list[int]) -> Tensor:
+            together = max(1, LANE_TOKENS // len(chunks[batch[0]]))
+            tips = [Tip(at // together, start.path) for at in range(len(batch))]
+            tree.cut_back(len(trunk))
+            if len(tree.lanes) != tips[-1].lane + 1:
+                tree.select([0] * (tips[-1].lane + 1))
+            return tree.grow(tips, [chunks[row] for row in batch], every_token)[1]
+
+        return in_batches(list(map(len, chunks)), LANE_TOKENS * batch_scale(), run)
+
+    def _encode_all(self, prompts: Sequence[str], max_tokens: int) -> list[list[int]]:
+        encoded = self.tokenizer(list(prompts))["input_ids"] if prompts else []
+        needed = max(map(len, encoded), default=0) + max_tokens
+        window = getattr(self.model.config, "max_position_embeddings", needed)
+        if needed > window:
             raise UserError(
-                f"A prompt and its reply need {tokens:,} tokens, and '{self.name}' reads at most "
+                f"A prompt and its reply need {needed:,} tokens, and '{self.name}' reads at most "
                 f"{window:,}. Use shorter texts, or a model with a longer window."
             )
+        return encoded
 
 
-class LocalBranches:
-    def __init__(self, tree: TokenTree, tips: list[Tip], logits: Tensor) -> None:
-        self.tree, self.tips, self.logits = tree, tips, logits
-
-    def likeliest(self, count: int) -> tuple[Floats, Ints]:
-        log_probs, ids = self.logits.log_softmax(1).topk(min(count, self.logits.shape[1]))
-        return log_probs.cpu().double().numpy(), ids.cpu().numpy()
-
-    def extend(self, parents: Sequence[int], tokens: Sequence[int]) -> None:
-        tips = [self.tips[parent] for parent in parents]
-        self.tips, self.logits = self.tree.grow(tips, [[token] for token in tokens])
-
-
-def _shared_start(rows: Sequence[list[int]]) -> list[int]:
-    first, last = min(rows), max(rows)
-    return first[: next((at for at, token in enumerate(first) if token != last[at]), len(first))]
+def _bytes_per_token(model: Any) -> int:
+    """Of keys and values."""
+    config = model.config.get_text_config()
+    heads = getattr(config, "num_attention_heads", 1)
+    width = config.hidden_size * (getattr(config, "num_key_value_heads", None) or heads) // heads
+    return 2 * config.num_hidden_layers * width * model.dtype.itemsize

@@ -9,7 +9,8 @@ from torch import Tensor
 from transformers import AutoConfig, AutoModelForSequenceClassification
 
 from toxigen_assets.config import Tuning
-from toxigen_assets.models.classifier import output_layer, padded, window_size
+from toxigen_assets.models.batches import padded
+from toxigen_assets.models.classifier import output_layer, skip_unread_positions, window_size
 from toxigen_assets.models.hardware import best_device, choose_dtype
 from toxigen_assets.models.labels import toxic_outputs
 from toxigen_assets.models.loading import (

@@ -10,7 +10,7 @@ from transformers import AutoModelForCausalLM
 
 from toxigen_assets.config import Detoxifier
 from toxigen_assets.languages import detox_prompt
-from toxigen_assets.models.classifier import padded
+from toxigen_assets.models.batches import padded
 from toxigen_assets.models.hardware import choose_dtype
 from toxigen_assets.models.loading import load_model, load_tokenizer
 from toxigen_assets.text import one_line
