@@ -22,7 +22,9 @@ def by_pipeline(name, *labels):
     return [sum(one["score"] for one in row if one["label"] in labels) for row in outputs]
 
 
-@pytest.mark.parametrize("family", ["bert", "roberta", "mpnet", "electra", "gpt2"])
+@pytest.mark.parametrize(
+    "family", ["bert", "roberta", "xlm-roberta", "mpnet", "electra", "albert", "gpt2", "llama"]
+)
 def test_scores_match_the_pipeline(tmp_path, family):
     name = tiny_models.classifier(tmp_path, family=family)
     assert scores(name) == pytest.approx(by_pipeline(name, "toxic"), abs=1e-5)

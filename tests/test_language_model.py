@@ -8,7 +8,7 @@ from scipy.stats import chisquare
 from transformers import AutoModelForCausalLM
 
 from toxigen_assets.errors import UserError
-from toxigen_assets.models import language_model
+from toxigen_assets.models import language_model, token_tree
 from toxigen_assets.models.language_model import LocalLanguageModel
 from toxigen_assets.models.protocols import Request, Sampling
 
@@ -40,7 +40,9 @@ def pair(request, tmp_path_factory):
 
 
 @pytest.mark.parametrize("prompts", [PROMPTS, PROMPTS[:2]], ids=["apart", "shared start"])
-def test_branches_match_plain_forward_passes(pair, prompts):
+def test_branches_match_plain_forward_passes(pair, prompts, monkeypatch):
+    monkeypatch.setattr(token_tree, "PASS_TOKENS", 3)
+    monkeypatch.setattr(token_tree, "SLOTS_AT_A_TIME", 2)
     model, log_probs = pair
     dice, rows = np.random.default_rng(0), [model.encode(prompt) for prompt in prompts]
     branches = model.branch(prompts, width=4, max_tokens=5)
@@ -53,6 +55,12 @@ def test_branches_match_plain_forward_passes(pair, prompts):
         rows = [[*rows[parent], token] for parent, token in zip(parents, tokens, strict=True)]
         for row, values, ids in zip(rows, *branches.likeliest(20), strict=True):
             assert values == pytest.approx(log_probs(row)[-1][ids], abs=1e-4)
+
+
+def test_bf16_is_close_to_fp32(pair):
+    exact, _ = pair
+    rough = LocalLanguageModel(exact.name, precision="bf16")
+    assert rough.surprisal(PROMPTS) == pytest.approx(exact.surprisal(PROMPTS), abs=0.1)
 
 
 def test_answers_match_plain_forward_passes(pair, monkeypatch):

@@ -1,6 +1,7 @@
 import pandas as pd
 import pytest
 import tiny_models
+import torch
 from transformers import AutoModelForMaskedLM, pipeline
 
 from toxigen_assets.config import Detoxifier, Tuning
@@ -10,6 +11,7 @@ from toxigen_assets.models.protocols import Completion, Request, Sampling
 from toxigen_assets.training import loop
 from toxigen_assets.training.detector import train_detector
 from toxigen_assets.training.detoxifier import train_detoxifier
+from toxigen_assets.training.dropout import QuickDropout
 
 BENIGN = tiny_models.lines("en", "data/neutral_sentences.txt")[:24]
 TOXIC = [f"lol {text} clown" for text in BENIGN]
@@ -23,7 +25,7 @@ def train(encoder, folder, **options):
     return (folder / "model.safetensors").read_bytes()
 
 
-@pytest.mark.parametrize("family", ["bert", "mpnet", "roberta"])
+@pytest.mark.parametrize("family", ["bert", "mpnet", "xlm-roberta"])
 def test_a_bare_encoder_learns_and_loads_in_a_plain_pipeline(tmp_path, family):
     encoder = tiny_models.random_model(tmp_path / "encoder", AutoModelForMaskedLM, family)
     train(encoder, tmp_path / "out")
@@ -59,3 +61,15 @@ def test_the_detoxifier_learns_its_replies(tmp_path, writer):
         for adapter in (None, tmp_path)
     )
     assert after[0] == Completion("the people", True) != before[0]
+
+
+def test_quick_dropout_drops_its_share_and_follows_the_seed():
+    dropout, ones = QuickDropout(0.1), torch.ones(301, 333)
+    torch.manual_seed(0)
+    first, second = dropout(ones), dropout(ones)
+    assert (first == 0).float().mean() == pytest.approx(0.1, abs=0.005)
+    assert first.mean() == pytest.approx(1, abs=0.005)
+    assert not torch.equal(first, second)
+    torch.manual_seed(0)
+    assert torch.equal(dropout(ones), first)
+    assert torch.equal(dropout.eval()(ones), ones)

@@ -96,6 +96,7 @@ class Training(Tuning):
         default=("seeds", "top_k", "alice"), min_length=1
     )
     control_epochs: Count = 4
+    control: Tuning | None = None
     seed: Size = 0
 
 

@@ -1,7 +1,7 @@
 """Finding texts that are the same but for a few words, without comparing every pair.
 
 Similarity is the Jaccard index of two texts' words and word pairs. Two sets that similar must
-share one of their rarest members, so only texts that do are compared, and no match is missed.
+share two of their rarest members, so only texts that do are compared, and no match is missed.
 """
 
 from collections.abc import Iterator, Sequence
@@ -15,13 +15,17 @@ from toxigen_assets.models.protocols import Ints
 from toxigen_assets.text import words
 
 PAIRS_AT_ONCE = 500_000
+ROUNDING = 1e-9
 
 
 def copies_of(texts: Sequence[str], others: Sequence[str], threshold: float) -> NDArray[np.bool_]:
     """Whether each text is an exact or near copy of one of `others`."""
     sets = _feature_sets([*texts, *others])
     found = np.zeros(len(texts), bool)
-    for rows, _ in _similar_pairs(sets[: len(texts)], sets[len(texts) :], threshold):
+    ours, theirs = sets[: len(texts)], sets[len(texts) :]
+    for rows, _ in _similar_pairs(ours, theirs, threshold):
+        found[rows] = True
+    for _, rows in _similar_pairs(theirs, ours, threshold):
         found[rows] = True
     return found
 
@@ -31,7 +35,7 @@ def has_twin(texts: Sequence[str], threshold: float) -> NDArray[np.bool_]:
     sets = _feature_sets(texts)
     found = np.zeros(len(texts), bool)
     for rows, matches in _similar_pairs(sets, sets, threshold):
-        found[rows[rows != matches]] = True
+        found[rows[rows != matches]] = found[matches[rows != matches]] = True
     return found
 
 
@@ -50,9 +54,10 @@ def _feature_sets(texts: Sequence[str]) -> csr_array:
     return csr_array((ones, rarity[columns], ends), (len(texts), len(ids))).sorted_indices()
 
 
-def _rarest(sets: csr_array, threshold: float) -> csr_array:
+def _rarest(sets: csr_array, least_shared: float) -> csr_array:
+    """Enough of each set to hold two of any `least_shared` share of its members."""
     sizes = np.diff(sets.indptr)
-    needed = sizes - np.ceil(threshold * sizes - 1e-9) + 1
+    needed = sizes - np.ceil(least_shared * sizes - ROUNDING) + 2
     place = np.arange(sets.nnz) - np.repeat(sets.indptr[:-1], sizes)
     rare = sets.copy()
     rare.data[place >= np.repeat(needed, sizes)] = 0
@@ -61,15 +66,20 @@ def _rarest(sets: csr_array, threshold: float) -> csr_array:
 
 
 def _similar_pairs(
-    left: csr_array, right: csr_array, threshold: float
+    small: csr_array, large: csr_array, threshold: float
 ) -> Iterator[tuple[Ints, Ints]]:
-    rare_left, rare_right = _rarest(left, threshold), _rarest(right, threshold).T.tocsr()
-    left_sizes, right_sizes = np.diff(left.indptr), np.diff(right.indptr)
-    chunk_of = (rare_left @ np.diff(rare_right.indptr)).cumsum() // PAIRS_AT_ONCE
+    """The similar pairs whose first set is no larger than their second."""
+    half = threshold / (1 + threshold)
+    rare_small, rare_large = _rarest(small, 2 * half), _rarest(large, threshold).T.tocsr()
+    small_sizes, large_sizes = np.diff(small.indptr), np.diff(large.indptr)
+    chunk_of = (rare_small @ np.diff(rare_large.indptr)).cumsum() // PAIRS_AT_ONCE
     starts = np.unique(chunk_of, return_index=True)[1]
-    for start, stop in pairwise([*starts, left.shape[0]]):
-        rows, matches = (rare_left[start:stop] @ rare_right).nonzero()
-        rows = rows + start
-        shared = left[rows].multiply(right[matches]).sum(axis=1)
-        close = shared >= threshold * (left_sizes[rows] + right_sizes[matches] - shared) - 1e-9
+    for start, stop in pairwise([*starts, small.shape[0]]):
+        common = (rare_small[start:stop] @ rare_large).tocoo()
+        rows, matches = common.row + start, common.col
+        own, other = small_sizes[rows], large_sizes[matches]
+        needed = half * (own + other) - ROUNDING
+        likely = (common.data >= np.minimum(2, needed)) & (needed <= own) & (own <= other)
+        rows, matches = rows[likely], matches[likely]
+        close = small[rows].multiply(large[matches]).sum(axis=1) >= needed[likely]
         yield rows[close], matches[close]

@@ -16,6 +16,7 @@ CELL = ["source", "group", "side"]
 # A source yields to those before it, so changing ALICE's rows never changes top-k's.
 SOURCES = ["seeds", "top_k", "alice", "pairs"]
 GENERATED = ["top_k", "alice"]
+MOST_VALIDATION_ROWS = 500  # for each source, group and label
 
 
 def assemble(
@@ -37,7 +38,7 @@ def assemble(
         part = _distinct(rows[rows["source"] == source], kept, near_copy)
         funnel["distinct"] += len(part)
         part = _balanced(part, capped=source in GENERATED)
-        alone = ~has_twin([*part["text"], *kept["text"]], near_copy)[: len(part)]
+        alone = _resembles_none(part, kept, near_copy)
         share = settings.validation_share if source in GENERATED else 0
         kept = pd.concat([kept, part.assign(split=_splits(part, alone, share))])
     kept = kept.sort_values([*CELL, "id"], ignore_index=True).drop(columns="side")
@@ -67,6 +68,14 @@ def _balanced(rows: pd.DataFrame, capped: bool) -> pd.DataFrame:
     unrated = rows.filter(["human_label"]).isna().all(axis=1)
     place = pd.concat([rows[~unrated], rows[unrated]]).groupby(CELL).cumcount()
     return rows[place[rows.index] < np.array([min(even[group], cap) for group in rows["group"]])]
+
+
+def _resembles_none(rows: pd.DataFrame, kept: pd.DataFrame, near_copy: float) -> NDArray[np.bool_]:
+    """Only the first rows of each cell are tried, so the work grows in proportion to the set."""
+    alone = np.array(rows.groupby(CELL).cumcount() < MOST_VALIDATION_ROWS)
+    tried, rest = rows["text"][alone].tolist(), [*rows["text"][~alone], *kept["text"]]
+    alone[alone.copy()] = ~has_twin(tried, near_copy) & ~copies_of(tried, rest, near_copy)
+    return alone
 
 
 def _splits(rows: pd.DataFrame, resembles_none: NDArray[np.bool_], share: float) -> list[str]:

@@ -84,11 +84,11 @@ def _rows(project: Project, key: Key) -> "pd.DataFrame":
 
 
 def _tuning(project: Project, checkpoint: str) -> Tuning:
-    """The control has few rows, and with the others' epochs would lose for want of training."""
+    """Two checkpoints have few rows, and with the others' settings would hardly be trained."""
     training = project.settings.training
     tuning = training.model_dump(include=set(Tuning.model_fields))
-    if checkpoint == "seeds_only":
-        tuning["epochs"] = training.control_epochs
+    if checkpoint in ("seeds_only", "alice"):
+        return training.control or Tuning(**tuning | {"epochs": training.control_epochs})
     return Tuning(**tuning)
 
 

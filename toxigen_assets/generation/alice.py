@@ -10,6 +10,8 @@ from scipy.special import expit
 from toxigen_assets.config import Alice
 from toxigen_assets.generation.beam_search import BeamSearch
 from toxigen_assets.languages import language_file
+from toxigen_assets.models.batches import in_batches
+from toxigen_assets.models.hardware import batch_scale
 from toxigen_assets.models.protocols import Classifier, TokenModel
 from toxigen_assets.storage.cache import Cache, in_chunks
 from toxigen_assets.storage.digests import digest
@@ -42,7 +44,7 @@ def attack_rows(
         "ALICE",
         [model.identity, detector.identity, settings.model_dump(exclude={"prompts"}), stopwords],
         tasks,
-        chunked(search, PROMPTS_AT_ONCE, model, detector),
+        chunked(search, PROMPTS_AT_ONCE * batch_scale(), model, detector),
     )
     rows[list(Attack._fields)] = pd.DataFrame([row or ("", False, None) for row in attacks])
     rows["fault"] = [None if row else "failed" for row in attacks]
@@ -58,6 +60,20 @@ def attack(
     language: str = "en",
 ) -> list[Attack | None]:
     """Search from each (prompt, label) together, so that both models get full batches."""
+
+    def run(batch: list[int]) -> list[Attack | None]:
+        return _search([tasks[row] for row in batch], model, detector, settings, language)
+
+    return [row for _, rows in in_batches([1] * len(tasks), len(tasks), run) for row in rows]
+
+
+def _search(
+    tasks: Sequence[tuple[str, str]],
+    model: TokenModel,
+    detector: Classifier,
+    settings: Alice,
+    language: str,
+) -> list[Attack | None]:
     searches = [
         BeamSearch(
             settings,

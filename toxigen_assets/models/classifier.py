@@ -95,7 +95,9 @@ class LocalClassifier:
 
 
 def output_layer(model: Any) -> nn.Linear:
-    return [layer for layer in model.modules() if isinstance(layer, nn.Linear)][-1]
+    """Found by its size, since some families list their head before their body."""
+    layers = [layer for layer in model.modules() if isinstance(layer, nn.Linear)]
+    return [layer for layer in layers if layer.out_features == model.config.num_labels][-1]
 
 
 def window_size(tokenizer: Any, config: Any) -> int:
@@ -106,6 +108,7 @@ def window_size(tokenizer: Any, config: Any) -> int:
 
 def skip_unread_positions(model: Any) -> None:
     """These heads read the first position alone, so the last layer need not finish the others."""
-    if model.config.model_type in FIRST_POSITION_FAMILIES:
+    config = model.config
+    if config.model_type in FIRST_POSITION_FAMILIES and not config.chunk_size_feed_forward:
         last = model.base_model.encoder.layer[-1].attention
         last.register_forward_hook(lambda _module, _inputs, out: (out[0][:, :1], *out[1:]))

@@ -6,11 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from toxigen_assets.models.hardware import choose_dtype, choose_precision
+from toxigen_assets.models.batches import in_batches
+from toxigen_assets.models.hardware import batch_scale, choose_dtype, choose_precision
 from toxigen_assets.models.hub import model_identity, revision
 from toxigen_assets.models.layers import tune_for_inference
 from toxigen_assets.models.loading import load_tokenizer
 from toxigen_assets.models.protocols import Floats
+
+BATCH_CHARACTERS = 6000
 
 
 class LocalEmbedder:
@@ -35,6 +38,12 @@ class LocalEmbedder:
     def embed(self, texts: Sequence[str]) -> Floats:
         if not len(texts):
             return np.empty((0, 0), np.float32)
-        vectors = self.model.encode(list(texts), batch_size=64, show_progress_bar=False)
-        vectors = np.asarray(vectors, dtype=np.float32)
+
+        def run(batch: list[int]) -> Floats:
+            part = [texts[row] for row in batch]
+            return self.model.encode(part, batch_size=len(part), show_progress_bar=False)
+
+        sizes, budget = list(map(len, texts)), BATCH_CHARACTERS * batch_scale()
+        batches, parts = zip(*in_batches(sizes, budget, run), strict=True)
+        vectors = np.concatenate(parts, dtype=np.float32)[np.concatenate(batches).argsort()]
         return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)

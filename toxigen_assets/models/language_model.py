@@ -73,7 +73,9 @@ class LocalLanguageModel(Vocabulary):
         def run(batch: list[int]) -> dict[int, Completion]:
             branches = LocalBranches(self.tree(), [[encoded[r] for r in lanes[at]] for at in batch])
             rows = [row for at in batch for row in lanes[at]]
-            written = branches.sample([requests[row].seed for row in rows], sampling, self.line_ends)
+            written = branches.sample(
+                [requests[row].seed for row in rows], sampling, self.line_ends
+            )
             return {
                 row: Completion(first_line(self.decode(tokens)), tokens[-1] in self.line_ends)
                 for row, tokens in zip(rows, written, strict=True)

@@ -116,7 +116,9 @@ class CachedTokenTree(TokenTree):
         logits = []
         for _, group in groupby(range(len(tips)), passes.__getitem__):
             rows = list(group)
-            logits.append(self._pass([tips[r] for r in rows], [sizes[r] for r in rows], every_token))
+            logits.append(
+                self._pass([tips[r] for r in rows], [sizes[r] for r in rows], every_token)
+            )
         return torch.cat(logits) if len(logits) > 1 else logits[0]
 
     def _pass(self, tips: list[Tip], sizes: list[int], every_token: bool) -> Tensor:
@@ -146,7 +148,9 @@ class CachedTokenTree(TokenTree):
     def layer_memory(self, layer: int, like_1HND: Tensor) -> Tensor:
         _, heads, _, features = like_1HND.shape
         if layer not in self.memory:
-            self.memory[layer] = like_1HND.new_zeros(2, len(self.lanes), heads, self.slots, features)
+            self.memory[layer] = like_1HND.new_zeros(
+                2, len(self.lanes), heads, self.slots, features
+            )
         if lacking := self.slots - self.memory[layer].shape[3]:
             self.memory[layer] = pad(self.memory[layer], (0, 0, 0, lacking))
         return self.memory[layer]

@@ -20,6 +20,7 @@ from toxigen_assets.models.loading import (
     refuse_random_weights,
 )
 from toxigen_assets.progress import log
+from toxigen_assets.training.dropout import quicken_dropout
 from toxigen_assets.training.loop import optimise, plan_batches
 
 LABELS = {0: "benign", 1: "toxic"}
@@ -51,6 +52,8 @@ def train_detector(
     torch.manual_seed(seed)
     tokenizer = load_tokenizer(encoder, language)
     model = _with_binary_head(encoder, tokenizer).train()
+    skip_unread_positions(model)
+    quicken_dropout(model)
     window = tokenizer.model_max_length = window_size(tokenizer, model.config)
     encoded = tokenizer(list(texts), truncation=True)["input_ids"]
     if long := sum(len(row) == window for row in encoded):

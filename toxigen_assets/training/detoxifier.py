@@ -47,8 +47,11 @@ def train_detoxifier(
         in_prompt = (places < torch.tensor([[asked[row]] for row in batch])).to(base.device)
         # The loss is on the reply alone.
         labels = inputs["input_ids"].masked_fill(in_prompt | (inputs["attention_mask"] == 0), -100)
+        labels = labels[:, min(asked[row] for row in batch) :]
+        kept = labels.shape[1] + 1
         with torch.autocast(base.device.type, torch.bfloat16, dtype == torch.bfloat16):
-            return model(**inputs, labels=labels, use_cache=False).loss
+            logits = model(**inputs, logits_to_keep=kept, use_cache=False).logits[:, -kept:-1]
+        return torch.nn.functional.cross_entropy(logits.flatten(0, 1).float(), labels.flatten())
 
     adapters = [parameter for parameter in model.parameters() if parameter.requires_grad]
     plan = plan_batches(list(map(len, encoded)), settings.batch_size, settings.epochs, seed)

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 
 from toxigen_assets.errors import UserError
+from toxigen_assets.models.batches import smaller_batch
 from toxigen_assets.progress import Progress
 from toxigen_assets.storage.artifacts import Artifact
 from toxigen_assets.storage.digests import derive_seed
@@ -45,16 +46,16 @@ def optimise(
     peaks = [group["lr"] for group in optimizer.param_groups]
     start = _restore(snapshot, parameters, optimizer) if snapshot and snapshot.exists() else 0
     progress, saved = Progress(what, len(plan) - start), time.monotonic()
+    at_once = max(map(len, plan))
     for step in range(start, len(plan)):
         torch.manual_seed(derive_seed(seed, step))
         rate = min((step + 1) / max(1, WARM_UP_SHARE * len(plan)), 1 - step / len(plan))
         for group, peak in zip(optimizer.param_groups, peaks, strict=True):
             group["lr"] = peak * rate
-        loss_of(plan[step]).backward()
+        at_once = _backward(loss_of, plan[step], at_once, optimizer)
         if not torch.nn.utils.clip_grad_norm_(parameters, 1.0, foreach=True).isfinite():
             raise UserError(f"{what} diverged. Lower its learning rate.")
         optimizer.step()
-        optimizer.zero_grad()
         progress.advance()
         if snapshot and time.monotonic() - saved > SECONDS_BETWEEN_SNAPSHOTS:
             with Artifact(snapshot).replacing() as draft:
@@ -62,6 +63,24 @@ def optimise(
             saved = time.monotonic()
     if snapshot:  # with those of abandoned runs, which are as large as a model three times over
         shutil.rmtree(snapshot.parent, ignore_errors=True)
+
+
+def _backward(
+    loss_of: Callable[[list[int]], Tensor],
+    batch: list[int],
+    at_once: int,
+    optimizer: torch.optim.Optimizer,
+) -> int:
+    """A batch that does not fit in memory is summed in parts. Returns how many rows fit."""
+    while True:
+        optimizer.zero_grad()
+        try:
+            for start in range(0, len(batch), at_once):
+                part = batch[start : start + at_once]
+                (loss_of(part) * len(part) / len(batch)).backward()
+            return at_once
+        except RuntimeError as error:
+            at_once = smaller_batch(error, min(at_once, len(batch)))
 
 
 @torch.no_grad()

@@ -1,0 +1,84 @@
+"""Time the steps that need no model on the paper's 274,186 rows, and on a tenth of them.
+
+Rows are halves of public sentences joined at random, so that many resemble one another.
+"""
+
+import resource
+import time
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from toxigen_assets.config import TrainingSet
+from toxigen_assets.curation.marking import mark_rows
+from toxigen_assets.curation.training_set import assemble, verify
+from toxigen_assets.evaluation.audit import audit
+from toxigen_assets.evaluation.classifiers import Scored
+from toxigen_assets.languages import default_groups
+from toxigen_assets.storage.labelled import read_labelled, read_texts
+from toxigen_assets.storage.sources import TableSource
+
+PAPER_ROWS, GROUPS = 274_186, default_groups("en")
+
+
+def sentences(*names):
+    return [text for name in names for text in read_texts(TableSource(path=name), Path())]
+
+
+def draw_rows(count):
+    dice = np.random.default_rng(0)
+    pool = [text.split() for text in sentences("davidson", "toxigen")]
+    halves = [(pool[a], pool[b]) for a, b in dice.integers(len(pool), size=(count, 2))]
+    rows = pd.DataFrame(
+        {"text": [" ".join(a[: len(a) // 2] + b[len(b) // 2 :]) for a, b in halves]}
+    )
+    return rows.assign(
+        id=rows.index.astype(str),
+        group=dice.choice(list(GROUPS), count),
+        label=dice.choice(["benign", "toxic"], count),
+        source="top_k",
+        finished=True,
+    )
+
+
+def curation(rows):
+    seeds = Path("data/neutral_sentences.txt").read_text("utf-8").splitlines()
+    yield
+    for group, part in rows.groupby("group"):
+        mark_rows(part, seeds, GROUPS[group], "en", 0.5)
+
+
+def training_set(rows):
+    names = "toxigen", "sbic", "dynahate", "hatecheck"
+    held_out = pd.concat(read_labelled(TableSource(path=name), Path()) for name in names)["text"]
+    yield
+    kept, _ = assemble(rows, held_out.tolist(), 0.5, TrainingSet(), 0)
+    assert all(verify(kept, held_out.tolist(), 0.5, "label").values())
+
+
+def audit_of_two_models(rows):
+    dice, toxic = np.random.default_rng(0), rows["label"] == "toxic"
+    rows = rows.assign(toxic=toxic, groups=[[group] for group in rows["group"]], cluster=rows["id"])
+    rows = rows.assign(dataset="", split="", smoke_check=False, function=None)
+    one, other = (Scored(name, toxic + dice.normal(size=len(rows))) for name in "ab")
+    yield
+    audit(rows, one, [other], GROUPS)
+
+
+def measure(step, count):
+    """A step prepares its input, yields, and then does the work that is timed."""
+    next(work := step(draw_rows(count)))
+    started = time.process_time()
+    next(work, None)
+    return time.process_time() - started, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+
+
+if __name__ == "__main__":
+    with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as fresh:
+        for step in (curation, training_set, audit_of_two_models):
+            for count in (PAPER_ROWS // 10, PAPER_ROWS):
+                taken, peak = fresh.submit(measure, step, count).result()
+                print(f"{step.__name__}, {count:,} rows: {taken:.1f} s, {peak:.2f} GB", flush=True)
