@@ -32,7 +32,7 @@ class PromptCached:
         ends = [[self.last, *self.tokenizer.encode(text[len(self.prompt) :])] for text in texts]
         cache = copy.deepcopy(self.cache)
         cache.batch_repeat_interleave(len(texts))
-        hidden = self.model.base_model(padded(ends, 0, DEVICE)["input_ids"], past_key_values=cache)[
+        hidden = self.model.base_model(padded(ends, 0, DEVICE)["input_ids"], cache=cache)[
             0
         ]
         logits = self.model.lm_head(hidden[range(len(ends)), [len(end) - 1 for end in ends]])
