@@ -11,6 +11,7 @@ from pydantic import BaseModel, ValidationError
 
 from toxigen_assets.errors import UserError
 from toxigen_assets.storage.digests import path_digest
+from toxigen_assets.storage.disk import writing_in
 
 FORMAT_VERSION = 1
 
@@ -52,7 +53,8 @@ class Artifact:
         self.path.parent.mkdir(parents=True, exist_ok=True)
         _remove(draft, old)
         try:
-            yield draft
+            with writing_in(self.path.parent):
+                yield draft
             if self.path.is_dir():
                 self.path.rename(old)
             draft.replace(self.path)

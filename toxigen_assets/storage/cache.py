@@ -10,9 +10,13 @@ from typing import Any, TypeVar
 from toxigen_assets.errors import UserError
 from toxigen_assets.progress import Progress
 from toxigen_assets.storage.digests import digest
+from toxigen_assets.storage.disk import writing_in
 
 Item = TypeVar("Item")
 Batches = Iterable[Mapping[int, Any]]
+
+# As bytes, because the error for damaged text would quote it.
+_ROWS = "SELECT key, CAST(value AS BLOB) FROM rows"
 
 
 class Cache:
@@ -35,8 +39,9 @@ class Cache:
         scope = digest(settings)
         keys = [digest(scope, item) for item in items]
         with self._open() as database:
-            query = "SELECT key, value FROM rows WHERE key IN (SELECT value FROM json_each(?))"
-            found = dict(database.execute(query, [json.dumps(keys)]))
+            query = f"{_ROWS} WHERE key IN (SELECT value FROM json_each(?))"
+            stored = database.execute(query, [json.dumps(keys)])
+            found = {key: value for key, value in stored if _decoded(value) is not None}
             missing = {key: item for key, item in zip(keys, items, strict=True) if key not in found}
             pending, progress = list(missing), Progress(what, len(missing))
             for batch in compute(list(missing.values())) if missing else ():
@@ -51,22 +56,31 @@ class Cache:
 
     def discard(self, unwanted: Callable[[Any], bool]) -> None:
         with self._open() as database, database:
-            rows = database.execute("SELECT key, value FROM rows")
-            keys = [[key] for key, value in rows if unwanted(json.loads(value))]
+            rows = ((key, _decoded(value)) for key, value in database.execute(_ROWS))
+            keys = [[key] for key, value in rows if value is None or unwanted(value)]
             database.executemany("DELETE FROM rows WHERE key = ?", keys)
 
     @contextmanager
     def _open(self) -> Iterator[sqlite3.Connection]:
         self.path.parent.mkdir(parents=True, exist_ok=True)
         try:
-            with closing(sqlite3.connect(self.path)) as database:
+            with closing(sqlite3.connect(self.path)) as database, writing_in(self.path.parent):
                 database.execute("PRAGMA secure_delete = ON")
                 database.execute("CREATE TABLE IF NOT EXISTS rows (key TEXT PRIMARY KEY, value)")
                 yield database
         except sqlite3.DatabaseError as error:
             raise UserError(
-                f"{self.path}: {error}. Free some disk space, or delete the file if it is damaged."
+                f"Cannot use the cache {self.path}: {error}. If it is damaged, delete it and run "
+                "again. Finished assets are kept."
             ) from error
+
+
+def _decoded(value: bytes) -> Any:
+    """None for a damaged row, which is then computed again."""
+    try:
+        return json.loads(value)
+    except ValueError:
+        return None
 
 
 def in_chunks(
