@@ -83,6 +83,24 @@ def test_only_new_comments_are_embedded(store, removed):
     assert len(list(store.iterdir())) == 2
 
 
+@pytest.mark.parametrize(
+    ("identity", "damaged", "embedded"),
+    [("hashing", False, [34]), ("hashing", True, [31, 32, 33, 34]), ("other", False, range(35))],
+)
+def test_a_stopped_refresh_keeps_its_vectors(store, monkeypatch, identity, damaged, embedded):
+    with monkeypatch.context() as patch, pytest.raises(TypeError):
+        patch.setattr("chromadb.Collection.add", None)
+        refresh_store(store, comments(range(34)), HashingEmbedder())
+    if damaged:
+        next(store.rglob("*.npy")).write_bytes(b"")
+    embedder, numbers = HashingEmbedder(identity), [n for n in range(35) if n != 30]
+    refresh_store(store, comments(numbers), embedder)
+    assert set(embedder.seen) == {f"comment {n}" for n in embedded if n != 30}
+    assert held(store) == numbers
+    assert search(store, numbers) == [[f"id{n}"] for n in numbers]
+    assert len(list(store.iterdir())) == 2
+
+
 def test_every_comment_stays_reachable_as_comments_come_and_go(store):
     random = np.random.default_rng(0)
     for size in [390, 390, 390, 390, 390, 200]:

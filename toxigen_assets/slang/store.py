@@ -2,11 +2,12 @@
 
 `current.json` says what the store holds, and its hash names the folder that holds it. A published
 folder never changes. Chroma writes even when it only reads, so it is always given a copy.
+New vectors are also saved in `unpublished/` until their store is, so a stopped refresh keeps them.
 """
 
 import json
 import shutil
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -18,15 +19,21 @@ import pandas as pd
 from toxigen_assets.errors import UserError
 from toxigen_assets.models.protocols import Embedder, Floats
 from toxigen_assets.progress import Progress
+from toxigen_assets.storage.artifacts import Artifact
 from toxigen_assets.storage.digests import digest, path_digest
+from toxigen_assets.storage.disk import writing_in
 
 if TYPE_CHECKING:
     from chromadb import Collection
 
 POINTER = "current.json"
 _CONTENTS = "contents.json"
+_DRAFT = "store-draft"
+_UNPUBLISHED = "unpublished"
 _BATCH = 4096  # Chroma refuses more than 5,461 rows a call
 _MOST_DELETED = 0.1  # deleted rows stay in the search graph, and many of them hide live ones
+
+_Vectors = tuple[list[str], Floats]
 
 
 class Refresh(NamedTuple):
@@ -43,6 +50,16 @@ class _Contents(NamedTuple):
 
 def refresh_store(folder: Path, comments: pd.DataFrame, embedder: Embedder) -> Refresh:
     """Make the store hold exactly these comments. The caller keeps other users out meanwhile."""
+    try:
+        with writing_in(folder):
+            done = _refresh(folder, comments, embedder)
+    finally:  # On a full disk, the draft would leave no room to record the failure.
+        shutil.rmtree(folder / _DRAFT, ignore_errors=True)
+    shutil.rmtree(folder / _UNPUBLISHED, ignore_errors=True)
+    return done
+
+
+def _refresh(folder: Path, comments: pd.DataFrame, embedder: Embedder) -> Refresh:
     texts = dict(zip(comments["id"].tolist(), comments["text"].tolist(), strict=True))
     ids = sorted(texts)
     summary = {"embedder": embedder.identity, "comments": len(ids), "ids": digest(ids)}
@@ -58,15 +75,15 @@ def refresh_store(folder: Path, comments: pd.DataFrame, embedder: Embedder) -> R
     new = {key: texts[key] for key in ids if key not in reused}
     deleted = old.deleted + len(removed)
     # The draft has a name of its own: the pointer may still name a damaged `target`.
-    draft = folder / "store-draft"
+    draft, added = folder / _DRAFT, _vectors(folder / _UNPUBLISHED, new, embedder)
     if current and reused and deleted <= _MOST_DELETED * len(ids):
         shutil.copytree(current / "chroma", draft / "chroma")
-        _update(draft, removed, new, embedder)
+        _update(draft, removed, added)
     else:
         deleted = 0
         if current and reused:
             _copy_vectors(current, draft, sorted(reused))
-        _update(draft, [], new, embedder)
+        _update(draft, [], added)
 
     (draft / _CONTENTS).write_text(json.dumps(_Contents(embedder.identity, ids, deleted)))
     (draft / "checksum").write_bytes(_checksum(draft))
@@ -101,15 +118,33 @@ def is_intact(folder: Path) -> bool:
     return _current(folder) is not None
 
 
-def _update(draft: Path, removed: list[str], new: Mapping[str, str], embedder: Embedder) -> None:
-    ids, texts = list(new), list(new.values())
-    progress = Progress("Embedding", len(ids))
+def _vectors(saved: Path, texts: Mapping[str, str], embedder: Embedder) -> Iterator[_Vectors]:
+    """Those that an earlier attempt saved, whatever has come or gone since, and then the rest."""
+    left = set(texts)
+    for path in sorted(saved.glob("*.npy")):
+        record = Artifact(path).record()
+        if record and record.fingerprint == embedder.identity:
+            rows = {key: row for row, key in enumerate(record.metadata["ids"]) if key in left}
+            left -= rows.keys()
+            if rows:
+                yield list(rows), np.load(path)[list(rows.values())]
+    ids, progress = sorted(left), Progress("Embedding", len(left))
+    for batch in _batches(len(ids)):
+        vectors = embedder.embed([texts[key] for key in ids[batch]])
+        artifact = Artifact(saved / f"{digest(ids[batch])}.npy")
+        with artifact.replacing() as draft, draft.open("wb") as file:
+            np.save(file, vectors)
+        artifact.seal(embedder.identity, {"ids": ids[batch]}, {})
+        progress.advance(len(vectors))
+        yield ids[batch], vectors
+
+
+def _update(draft: Path, removed: list[str], added: Iterable[_Vectors]) -> None:
     with _open(draft) as collection:
         for batch in _batches(len(removed)):
             collection.delete(removed[batch])
-        for batch in _batches(len(ids)):
-            collection.add(ids[batch], embedder.embed(texts[batch]))
-            progress.advance(len(ids[batch]))
+        for ids, vectors in added:
+            collection.add(ids, vectors)
 
 
 def _copy_vectors(store: Path, draft: Path, ids: list[str]) -> None:
@@ -143,7 +178,7 @@ def _open(store: Path) -> Iterator["Collection"]:
 
 @contextmanager
 def _open_copy(store: Path) -> Iterator["Collection"]:
-    with TemporaryDirectory(prefix="slang-store-") as scratch:
+    with TemporaryDirectory(prefix="slang-store-") as scratch, writing_in(Path(scratch)):
         shutil.copytree(store / "chroma", Path(scratch, "chroma"))
         with _open(Path(scratch)) as collection:
             yield collection
