@@ -10,7 +10,8 @@ import pytest
 from toxigen_assets.errors import UserError
 from toxigen_assets.storage import downloads, tables
 from toxigen_assets.storage.downloads import Download, fetch_pinned
-from toxigen_assets.storage.labelled import locate, read_labelled, read_texts
+from toxigen_assets.storage.fetched import fetching_once
+from toxigen_assets.storage.labelled import read_labelled, read_texts, source_digest
 from toxigen_assets.storage.public_sets import PUBLIC_SETS
 from toxigen_assets.storage.sources import TableSource
 
@@ -103,10 +104,11 @@ def test_the_hub_token_goes_to_the_hub_alone(server, monkeypatch):
 def test_a_users_url_is_fetched_afresh_and_not_kept(server, tmp_path):
     source = TableSource(path=f"{server.url}/export?format=csv")
     server.headers = {"Content-Type": "text/csv; charset=utf-8"}
-    locate(source, tmp_path)
-    server.body = b"text\nnew\n"
-    path = locate(source, tmp_path)
-    assert (files_in(tmp_path), path.read_bytes()) == ([path], server.body)
+    with fetching_once():
+        source_digest(source, tmp_path)
+        server.body = b"text\nnew\n"
+        assert read_texts(source, tmp_path) == ["hello"]
+    assert not files_in(tmp_path)
     assert read_texts(source, tmp_path) == ["new"]
     assert not files_in(tmp_path)
 

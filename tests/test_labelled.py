@@ -8,6 +8,7 @@ from toxigen_assets.errors import UserError
 from toxigen_assets.languages import default_groups
 from toxigen_assets.storage.labelled import (
     read_labelled,
+    read_labelled_with_cells,
     read_pairs,
     read_texts,
     texts_of,
@@ -226,3 +227,13 @@ def test_published_counts_of_unlabelled_files():
     prompts = list(root.glob("toxigen_seeds/prompts/*.txt"))
     assert [toxigen_prompt_file(path.name) for path in prompts] == prompts
     assert [len(read_table(path)) for path in prompts] == [1000] * 31
+
+
+def test_an_audited_score_column_is_never_the_label(tmp_path):
+    source = TableSource(path="rows.csv")
+    (tmp_path / "rows.csv").write_text("text,label,Toxicity\none,0,1\ntwo,1,0\n")
+    rows, cells = read_labelled_with_cells(source, tmp_path, ["toxicity"])
+    assert (rows.toxic.tolist(), cells["Toxicity"].tolist()) == ([False, True], ["1", "0"])
+    (tmp_path / "rows.csv").write_text("text,toxicity\none,1\ntwo,0\n")
+    with pytest.raises(UserError, match="no obvious label column"):
+        read_labelled_with_cells(source, tmp_path, ["toxicity"])

@@ -165,3 +165,10 @@ def test_the_size_limit_counts_unpacked_bytes(read, monkeypatch, name):
     monkeypatch.setattr(tables, "MAX_FILE_BYTES", 100_000)
     with pytest.raises(UserError, match="more than the limit"):
         read(name, content[name])
+
+
+@pytest.mark.parametrize(("suffix", "separator"), [(".csv", ","), (".tsv", "\t")])
+def test_headings_that_span_columns_are_not_the_header(tmp_path, suffix, separator):
+    path = tmp_path / f"rows{suffix}"
+    path.write_text("Details,,Values\nid,text,label\n1,hello,0\n".replace(",", separator))
+    assert tables.read_table(path).columns.tolist() == ["id", "text", "label"]

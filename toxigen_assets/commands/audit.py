@@ -32,7 +32,8 @@ def audit_file(
 ) -> pd.DataFrame:
     if not all(spec.strip() for spec in specs):
         raise UserError("--model and --against each need a classifier, and one is empty.")
-    rows, cells = read_labelled_with_cells(source, Path.cwd())
+    scores = [spec.removeprefix("column:") for spec in specs if spec.startswith("column:")]
+    rows, cells = read_labelled_with_cells(source, Path.cwd(), scores)
     rows, texts = rows.assign(dataset=source.title, smoke_check=False), rows["text"].tolist()
     model, *against = [
         score_with(

@@ -36,7 +36,9 @@ def _header_position(rows: list[Row]) -> int:
     width = median_high(map(_extent, rows))
     top = range(min(len(rows), _MOST_TITLE_ROWS + 1))
     wide = [n for n in top if _extent(rows[n]) >= width]
-    plain_names = width > 1 and all(cell.isidentifier() for cell in rows[0] if cell)
+    # An index column has no name, but later gaps mark headings that span several columns.
+    names = [cell for n, cell in enumerate(rows[0][: _extent(rows[0])]) if cell or n]
+    plain_names = width > 1 and all(map(str.isidentifier, names))
     if 0 in wide and (plain_names or _names_a_column(rows[0])):
         return 0
     # "comment" and "post" are also common values, but values recur and names do not.

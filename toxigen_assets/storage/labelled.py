@@ -2,8 +2,9 @@
 
 import logging
 import re
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import pandas as pd
 
@@ -16,7 +17,8 @@ from toxigen_assets.storage.columns import (
     require_column,
     toxic_flags,
 )
-from toxigen_assets.storage.downloads import fetch
+from toxigen_assets.storage.digests import path_digest
+from toxigen_assets.storage.fetched import fetching_once
 from toxigen_assets.storage.public_sets import (
     PUBLIC_SETS,
     PublicSet,
@@ -32,39 +34,34 @@ _SPLITS = {
     name: re.compile(rf"(?<![a-z])({forms})(?![a-z])")
     for name, forms in {"train": "train|training|trn", "dev": "dev", "test": "test|tst"}.items()
 }
-_fetched: dict[str, TemporaryDirectory[str]] = {}
 
 logger = logging.getLogger(__name__)
 
 
-def locate(source: TableSource, root: Path) -> Path:
-    """A URL is fetched afresh. Its copy lasts until the next call for it, or the process's end."""
+@contextmanager
+def _located(source: TableSource, root: Path) -> Iterator[Path]:
     if source.path in PUBLIC_SETS:
-        return public_file(source.path)
-    if source.is_url:
-        _discard(source)
-        folder = _fetched[source.path] = TemporaryDirectory(prefix="toxigen-assets-")
-        return fetch(source.path, Path(folder.name))
-    path = root / Path(source.path).expanduser()
-    if not path.exists():
+        yield public_file(source.path)
+    elif source.is_url:
+        with fetching_once() as fetch:
+            yield fetch(source.path)
+    elif (path := root / Path(source.path).expanduser()).exists():
+        yield path
+    else:
         names = "" if path.suffix else f" The public sets are {', '.join(PUBLIC_SETS)}."
         raise UserError(f"{path} does not exist.{names}")
-    return path
 
 
-def _discard(source: TableSource) -> None:
-    if folder := _fetched.pop(source.path, None):
-        folder.cleanup()
+def source_digest(source: TableSource, root: Path) -> str:
+    with _located(source, root) as path:
+        return path_digest(path)
 
 
 def _open(source: TableSource, root: Path) -> tuple[pd.DataFrame, PublicSet | None, Path]:
     if source.format and source.format not in PUBLIC_SETS:
         raise UserError(f"`format` is {source.format!r}. Use one of {', '.join(PUBLIC_SETS)}.")
-    try:
-        path = locate(source, root)
+    with _located(source, root) as path:
         table = read_table(path, source.encoding, source.sheet)
-    finally:
-        _discard(source)
     return table, PUBLIC_SETS.get(source.format or source.path) or recognise(table, path), path
 
 
@@ -117,8 +114,10 @@ def read_labelled(source: TableSource, root: Path) -> pd.DataFrame:
     return read_labelled_with_cells(source, root)[0]
 
 
-def read_labelled_with_cells(source: TableSource, root: Path) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Also returns the same rows as the file has them."""
+def read_labelled_with_cells(
+    source: TableSource, root: Path, scores: Collection[str] = ()
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Also returns the same rows as the file has them. No column in `scores` passes for labels."""
     table, rules, path = _open(source, root)
     texts = _texts(table, rules, source, path)
     rows = pd.DataFrame({"text": texts, "toxic": False})
@@ -138,7 +137,8 @@ def read_labelled_with_cells(source: TableSource, root: Path) -> tuple[pd.DataFr
     rows = rows[_usable(rows["text"] != "", "have no text", path)]
     if rows.empty:
         raise UserError(f"{path} has no rows with text.")
-    toxic = _toxic(table.loc[rows.index], rules, source, path)
+    scored = set() if rules or source.label_column else set(map(key, scores))
+    toxic = _toxic(table.loc[rows.index, ~table.columns.map(key).isin(scored)], rules, source, path)
     rows, cells = rows.loc[toxic.index].assign(toxic=toxic), table.loc[toxic.index]
     return rows.reset_index(drop=True), cells.reset_index(drop=True)
 
