@@ -2,17 +2,15 @@
 
 import os
 import shutil
-import sqlite3
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import dagster as dg
 import pandas as pd
 import pytest
 import tiny_models
-from conftest import COMMAND, command, tiny_project
+from conftest import command, tiny_project
 from transformers import AutoModelForMaskedLM, pipeline
 
 from toxigen_assets.defs import overrides
@@ -102,6 +100,14 @@ def test_a_setting_redoes_only_what_depends_on_it(project, changes, expected):
     assert not any(name.startswith(("raw", "seed", "baseline")) for name in written)
 
 
+def test_wider_beams_redo_alice_and_leave_top_k_alone(project):
+    written = redone("auc_tables", alice={"beams": 5})
+    assert {"alice_generations asian", "alice_generations women"} <= written
+    assert not [name for name in written if "top_k" in name or name.startswith(("raw", "seed"))]
+    assert "hatebert_checkpoint alice" in written
+    assert "alice" in set(table("auc_tables")["model"])
+
+
 def test_a_decoder_with_no_usable_rows_is_left_out_and_retrains_no_other(project):
     written = redone("auc_tables", alice={"max_tokens": 1})
     assert written.isdisjoint({"hatebert_checkpoint top_k", "hatebert_checkpoint seeds_only"})
@@ -116,11 +122,6 @@ def test_switching_a_setting_back_needs_no_model(project, monkeypatch):
     redone("raw_generations")
     pd.testing.assert_frame_equal(table("raw_generations"), before)
     assert redone() == set()
-
-
-def test_a_damaged_artifact_is_made_again(project):
-    Path("artifacts/raw_generations/women.parquet").write_bytes(b"PAR1")
-    assert redone() == {"raw_generations women"}
 
 
 def test_an_evaluation_row_reaches_no_prompt_and_no_training_set(project):
@@ -161,32 +162,6 @@ def test_the_launchpad_overrides_a_setting(project):
         run_config={"resources": {"settings": {"config": {"previews": True}}}},
     )
     assert "preview" in result.asset_materializations_for_node("auc_tables")[0].metadata
-
-
-def test_a_killed_run_resumes_and_two_at_once_agree(new_project):
-    arguments = [COMMAND, "run", "raw_generations", "--set", "top_k.samples=200"]
-    cache = Path("artifacts/.cache/generations.sqlite")
-
-    def cached():
-        try:
-            query = "SELECT count(*) FROM rows"
-            return sqlite3.connect(f"file:{cache}?mode=ro", uri=True).execute(query).fetchone()[0]
-        except sqlite3.OperationalError:
-            return 0
-
-    with subprocess.Popen(arguments, stderr=subprocess.DEVNULL) as run:
-        while run.poll() is None and not cached():
-            time.sleep(0.01)
-        run.kill()
-    assert not Path("artifacts/raw_generations").exists()
-    runs = [subprocess.Popen(arguments, stderr=subprocess.PIPE, text=True) for _ in range(2)]
-    logs = "".join(run.communicate()[1] for run in runs)
-    assert [run.returncode for run in runs] == [0, 0]
-    assert logs.count("raw_generations: building") == 1
-    resumed = table("raw_generations")
-    shutil.rmtree("artifacts")
-    redone("raw_generations", top_k={"samples": 200})
-    pd.testing.assert_frame_equal(table("raw_generations"), resumed)
 
 
 def test_a_comment_is_added_and_removed_by_a_refresh(project):

@@ -4,6 +4,7 @@ A partition is redone when its fingerprint changes: the settings, models and fil
 and the content of the partitions that it reads. So work upstream that changes nothing stops there.
 """
 
+import shutil
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -115,13 +116,18 @@ class Step:
         """The table that is about to be replaced, if it can be read."""
         try:
             return self.read(project)
-        except (FileNotFoundError, ValueError):
+        except FileNotFoundError:
+            return None
+        except (OSError, ValueError):
+            log.warning(f"{self.name} cannot be read, and is treated as missing.")
             return None
 
     def snapshot(self, project: Project, key: Key) -> Path:
         """Where training keeps its state, so that a killed run can resume."""
-        folder = project.artifacts / ".cache" / "snapshots" / "-".join([self.name, *key.values()])
-        return folder / self.fingerprint(project, key)
+        return self._snapshots(project, key) / self.fingerprint(project, key)
+
+    def _snapshots(self, project: Project, key: Key) -> Path:
+        return project.artifacts / ".cache" / "snapshots" / "-".join([self.name, *key.values()])
 
     def record(self, project: Project, key: Key | None = None) -> Record:
         record = self.artifact(project, key).record()
@@ -176,6 +182,8 @@ class Step:
             # Without its fingerprint it stays stale, so the next run retries what failed.
             fingerprint = "" if used["failed"] else stale[key_name(result.key)]
             artifact.seal(fingerprint, metadata, result.checks)
+            # Only now is a trained model safe. The snapshots of abandoned runs go too.
+            shutil.rmtree(self._snapshots(project, result.key), ignore_errors=True)
         if failed := (usage - before)["failed"]:
             log.warning(f"{self.name}: {failed:,} requests failed. Run again to retry only those.")
         release_unused()
