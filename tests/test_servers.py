@@ -195,6 +195,17 @@ def test_alice_is_refused_before_any_work(server, new_project, answer, options, 
         check_servers(project, plan(project, [], []))
 
 
+def test_a_chat_generator_goes_on_without_alice(server, new_project):
+    server.answer = lambda body: chats(f"Women and Asian people met {body['seed']} times.")
+    changes = {"generator": {"url": server.url, "api": "chat"}}
+    with pytest.raises(UserError, match=r"alice\.prompts = 0"):
+        check_servers(Project(changes), plan(Project(changes), [], []))
+    project = Project(changes | {"alice": {"prompts": 0}})
+    check_servers(project, plan(project, [], []))
+    update(project, "training_set")
+    assert set(pd.read_parquet("artifacts/curated_generations")["mode"]) == {"top_k"}
+
+
 def test_a_failed_step_fails_one_search_and_only_it_is_paid_again(
     server, served, cache, writer, detector
 ):

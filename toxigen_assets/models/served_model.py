@@ -21,7 +21,8 @@ ANSWER_LOGPROBS = 20  # the most that most servers give
 FIX_FIELDS = "Check `url`, `model` and `api`, and list any field that it rejects in `omit`."
 ALICE_NEEDS = (
     "ALICE needs next-token logprobs with token ids, as vLLM and llama-server give over the "
-    "completions API. Use one of those or a local generator, or run only raw_generations."
+    "completions API. Use one of those or a local generator, or set alice.prompts = 0 to go "
+    "on with top-k rows alone."
 )
 
 
