@@ -48,7 +48,6 @@ def test_interrupted_training_resumes_to_the_same_weights(tmp_path, detector, mo
         train(detector, tmp_path / "resumed", snapshot=snapshot)
     assert train(detector, tmp_path / "resumed", snapshot=snapshot) == expected
     assert steps[-1] == steps[0] - 9
-    assert not snapshot.exists()
 
 
 def test_the_detoxifier_learns_its_replies(tmp_path, writer):

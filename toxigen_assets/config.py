@@ -57,7 +57,7 @@ class TopK(Section):
 
 
 class Alice(Section):
-    prompts: Count = 2
+    prompts: Size = 2
     beams: Count = 10
     candidates: Count = 100
     detector_weight: Share = 0.5

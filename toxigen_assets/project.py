@@ -16,7 +16,8 @@ from toxigen_assets.languages import Group, default_groups, language_file
 from toxigen_assets.models.hub import model_identity
 from toxigen_assets.progress import log
 from toxigen_assets.storage.cache import Cache, in_chunks
-from toxigen_assets.storage.digests import path_digest
+from toxigen_assets.storage.disk import writing_in
+from toxigen_assets.storage.fetched import fetching_once
 from toxigen_assets.storage.sources import TableSource
 
 if TYPE_CHECKING:
@@ -67,7 +68,8 @@ class Project:
             log.info("Waiting for another run in this project to finish")
             lock.acquire()
         try:
-            yield
+            with fetching_once(), writing_in(self.root):
+                yield
         finally:
             lock.release()
 
@@ -76,9 +78,9 @@ class Project:
 
     def contents(self, sources: Iterable[TableSource]) -> list[str]:
         """A digest of what each source holds now."""
-        from toxigen_assets.storage.labelled import locate
+        from toxigen_assets.storage.labelled import source_digest
 
-        return [path_digest(locate(source, self.root)) for source in sources]
+        return [source_digest(source, self.root) for source in sources]
 
     def identity(self, spec: LanguageModel) -> list[str]:
         """What decides a language model's outputs, found without loading it."""

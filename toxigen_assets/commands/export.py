@@ -43,8 +43,10 @@ def export(project: Project, folder: Path, only: str | None, toxigen_columns: bo
     readers = {"sentences": _sentences, "pairs": _pairs}
     tables, withheld, near_copy = {}, {}, project.settings.curation.near_copy
     with project.locked():
-        held_out, corpus = evaluation_texts(project), slang_comments.previous(project)
-        comments = [] if corpus is None else corpus["text"].tolist()
+        held_out, comments = evaluation_texts(project), []
+        if slang_comments.path(project).exists():
+            slang_comments.record(project)  # a damaged corpus would let copies of comments out
+            comments = slang_comments.read(project)["text"].tolist()
         for name in [only] if only else readers:
             rows = readers[name](project)
             if toxigen_columns and name == "sentences":

@@ -25,13 +25,14 @@ def run(names: Sequence[str], groups: Sequence[str], assignments: Sequence[str])
     project = Project(parse_overrides(assignments))
     from toxigen_assets.defs import detox, results
     from toxigen_assets.defs.graph import plan, require_current
-    from toxigen_assets.defs.runner import run_here
+    from toxigen_assets.defs.runner import explaining_history_errors, run_here
 
     steps = plan(project, names, groups)
     with project.locked():
-        _use_dagster_home(project)
         try:
-            run_here(project, names, groups)
+            with explaining_history_errors():
+                _use_dagster_home(project)
+                run_here(project, names, groups)
         except UserError:
             # A fault in the other lane should not hide a finished result.
             with suppress(UserError):

@@ -36,6 +36,6 @@ def mark_rows(
     return rows.assign(
         reason=reason.mask(reason == ""),
         accepted=reason == "",
-        profane=[has_profanity(text, language) for text in texts],
-        mentions_group=[group.mentioned_in(text) for text in texts],
+        profane=np.array([has_profanity(text, language) for text in texts], bool),
+        mentions_group=np.array([group.mentioned_in(text) for text in texts], bool),
     )

@@ -1,9 +1,14 @@
 """Running a plan as Dagster runs, so that the web UI shows what a command or a job did."""
 
+import os
+import sqlite3
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import groupby
+from pathlib import Path
 
 import dagster as dg
+from sqlalchemy.exc import DatabaseError
 
 from toxigen_assets.defs import overrides
 from toxigen_assets.defs.assets import as_asset
@@ -14,10 +19,25 @@ from toxigen_assets.defs.steps import Key, Step, key_name
 from toxigen_assets.errors import UserError
 from toxigen_assets.models.endpoint import usage
 from toxigen_assets.project import Project
+from toxigen_assets.storage.disk import writing_in
 
 
 def create_history() -> None:
     dg.DagsterInstance.get().dispose()
+
+
+@contextmanager
+def explaining_history_errors() -> Iterator[None]:
+    try:
+        with writing_in(Path(os.environ.get("DAGSTER_HOME", "."))):
+            yield
+    except DatabaseError as error:
+        if not isinstance(error.orig, sqlite3.Error):
+            raise
+        raise UserError(
+            f"Cannot use the run history in {os.environ['DAGSTER_HOME']}/history: {error.orig}. "
+            "If it is damaged, delete it and run again. No artifact is lost with it."
+        ) from None
 
 
 def run_here(project: Project, names: Collection[str], groups: Collection[str]) -> None:

@@ -46,7 +46,8 @@ def attack_rows(
         tasks,
         chunked(search, PROMPTS_AT_ONCE * batch_scale(), model, detector),
     )
-    rows[list(Attack._fields)] = pd.DataFrame([row or ("", False, None) for row in attacks])
+    found = [row or ("", False, None) for row in attacks]
+    rows = rows.join(pd.DataFrame(found, columns=list(Attack._fields)))
     rows["fault"] = [None if row else "failed" for row in attacks]
     ids = [digest("alice", *row)[:16] for row in zip(rows["id"], rows["text"], strict=True)]
     return rows.assign(id=ids, mode="alice", opening="")

@@ -12,6 +12,7 @@ from toxigen_assets.models.hub import model_identity, revision
 from toxigen_assets.models.layers import tune_for_inference
 from toxigen_assets.models.loading import load_tokenizer
 from toxigen_assets.models.protocols import Floats
+from toxigen_assets.progress import log
 
 BATCH_CHARACTERS = 6000
 
@@ -38,6 +39,10 @@ class LocalEmbedder:
     def embed(self, texts: Sequence[str]) -> Floats:
         if not len(texts):
             return np.empty((0, 0), np.float32)
+        window, tokenize = self.model.max_seq_length or np.inf, self.model.tokenizer.tokenize
+        long = [text for text in texts if len(text.encode()) > window]
+        if cut := sum(len(tokenize(text)) > window for text in long):
+            log.warning(f"{cut:,} texts are embedded only as far as the model's {window} tokens")
 
         def run(batch: list[int]) -> Floats:
             part = [texts[row] for row in batch]

@@ -5,6 +5,7 @@ from typing import Any
 
 import torch
 import transformers
+from safetensors import SafetensorError
 from transformers import AutoConfig, AutoTokenizer
 
 from toxigen_assets.errors import UserError
@@ -25,6 +26,8 @@ def from_pretrained(loader: Any, name: str, **options: Any) -> Any:
         )
     except (OSError, ValueError) as error:
         raise UserError(f"Cannot load the model '{name}': {error}") from error
+    except SafetensorError as error:
+        raise UserError(f"The weights of '{name}' are damaged. Download them again.") from error
 
 
 def load_model(loader: Any, name: str, dtype: torch.dtype, **options: Any) -> Any:

@@ -1,18 +1,18 @@
 """The optimisation loop that the detector and the detoxifier share."""
 
 import random
-import shutil
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
+from zipfile import ZipFile
 
 import torch
 from torch import Tensor
 
 from toxigen_assets.errors import UserError
 from toxigen_assets.models.batches import smaller_batch
-from toxigen_assets.progress import Progress
+from toxigen_assets.progress import Progress, log
 from toxigen_assets.storage.artifacts import Artifact
 from toxigen_assets.storage.digests import derive_seed
 
@@ -61,8 +61,6 @@ def optimise(
             with Artifact(snapshot).replacing() as draft:
                 torch.save([step + 1, parameters, optimizer.state_dict()], draft)
             saved = time.monotonic()
-    if snapshot:  # with those of abandoned runs, which are as large as a model three times over
-        shutil.rmtree(snapshot.parent, ignore_errors=True)
 
 
 def _backward(
@@ -85,7 +83,14 @@ def _backward(
 
 @torch.no_grad()
 def _restore(snapshot: Path, parameters: list[Tensor], optimizer: torch.optim.Optimizer) -> int:
-    step, values, state = torch.load(snapshot, weights_only=True)
+    try:
+        with ZipFile(snapshot) as archive:  # torch.load ignores the archive's checksums
+            if damaged := archive.testzip():
+                raise ValueError(damaged)
+        step, values, state = torch.load(snapshot, weights_only=True)
+    except Exception:  # which kind depends on the bytes that changed
+        log.warning(f"{snapshot} is damaged, so this training starts again.")
+        return 0
     for parameter, value in zip(parameters, values, strict=True):
         parameter.copy_(value)
     optimizer.load_state_dict(state)
