@@ -8,6 +8,7 @@ import dagster as dg
 import pytest
 
 from toxigen_assets.defs.automation import REFRESH, slang_schedule, watch_project
+from toxigen_assets.defs.graph import plan
 from toxigen_assets.defs.runner import run_plan
 from toxigen_assets.errors import UserError
 from toxigen_assets.project import Project
@@ -18,6 +19,10 @@ def instance(new_project, tmp_path):
     (tmp_path / "dagster.yaml").write_text("telemetry: {enabled: false}")
     with dg.DagsterInstance.local_temp(str(tmp_path)) as instance:
         yield instance
+
+
+def run(instance, asset, *groups):
+    run_plan(Project(), instance, plan(Project(), [asset], groups))
 
 
 def tick(instance, cursor=None):
@@ -37,7 +42,7 @@ def up_to_date(instance, asset):
     ],
 )
 def test_an_edit_fails_the_check_until_it_is_undone(instance, file, line, stale):
-    run_plan(Project(), instance, ["seed_prompts"])
+    run(instance, "seed_prompts")
     cursor, before = tick(instance).cursor, Path(file).read_text()
     assert up_to_date(instance, "seed_prompts").passed
     assert tick(instance, cursor).skip_message == "Nothing has changed."
@@ -51,20 +56,20 @@ def test_an_edit_fails_the_check_until_it_is_undone(instance, file, line, stale)
 
 
 def test_one_group_alone_leaves_the_others_out_of_date(instance):
-    run_plan(Project(), instance, ["seed_prompts"], ["women"])
+    run(instance, "seed_prompts", "women")
     assert up_to_date(instance, "seed_prompts").description.startswith("Out of date: asian.")
 
 
 def test_a_failed_run_leaves_the_check_with_its_cause(instance):
     Path("data/smoke_check.csv").unlink()
     with pytest.raises(UserError, match="does not exist"):
-        run_plan(Project(), instance, ["evaluation_sets"])
+        run(instance, "evaluation_sets")
     tick(instance)
     assert "smoke_check.csv does not exist" in up_to_date(instance, "evaluation_sets").description
 
 
 def test_the_sensor_fetches_no_url(instance, monkeypatch):
-    run_plan(Project(), instance, ["slang_comments"])
+    run(instance, "slang_comments")
     with Path("toxigen.toml").open("a") as settings:
         settings.write('slang.sources = ["https://example.invalid/queue.csv"]\n')
     monkeypatch.setattr("toxigen_assets.storage.labelled.fetch", None)

@@ -31,7 +31,7 @@ def run(names: Sequence[str], groups: Sequence[str], assignments: Sequence[str])
     with project.locked():
         _use_dagster_home(project)
         try:
-            run_here(project, names, groups)
+            run_here(project, steps)
         except UserError:
             # A fault in the other lane should not hide a finished result.
             with suppress(UserError):

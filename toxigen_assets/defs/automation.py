@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import dagster as dg
 
 from toxigen_assets.defs.assets import reporting_to
-from toxigen_assets.defs.graph import STEPS
+from toxigen_assets.defs.graph import STEPS, plan
 from toxigen_assets.defs.liveness import any_alive, close_killed_runs
 from toxigen_assets.defs.runner import run_plan
 from toxigen_assets.defs.sources import observe_sources
@@ -22,7 +22,8 @@ def _launcher(name: str, description: str, names: Sequence[str]) -> dg.JobDefini
     @dg.op(name=f"run_{name}", required_resource_keys={"settings"})
     def launch(context: dg.OpExecutionContext) -> None:
         with reporting_to(context.log):
-            run_plan(Project(context.resources.settings), context.instance, names)
+            project = Project(context.resources.settings)
+            run_plan(project, context.instance, plan(project, names, ()))
 
     @dg.job(name=name, description=description)
     def job() -> None:

@@ -1,6 +1,6 @@
 """Running a plan as Dagster runs, so that the web UI shows what a command or a job did."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 
 import dagster as dg
@@ -8,7 +8,7 @@ import dagster as dg
 from toxigen_assets.defs import overrides
 from toxigen_assets.defs.assets import as_asset
 from toxigen_assets.defs.forecast import check_servers
-from toxigen_assets.defs.graph import STEPS, plan
+from toxigen_assets.defs.graph import STEPS
 from toxigen_assets.defs.sources import SOURCES, observe_sources
 from toxigen_assets.defs.steps import Key, Step, key_name
 from toxigen_assets.errors import UserError
@@ -20,19 +20,15 @@ def create_history() -> None:
     dg.DagsterInstance.get().dispose()
 
 
-def run_here(project: Project, names: Collection[str], groups: Collection[str]) -> None:
+def run_here(project: Project, needed: Mapping[Step, list[Key]]) -> None:
     with dg.DagsterInstance.get() as instance:
-        run_plan(project, instance, names, groups)
+        run_plan(project, instance, needed)
 
 
 def run_plan(
-    project: Project,
-    instance: dg.DagsterInstance,
-    names: Collection[str] = (),
-    groups: Collection[str] = (),
+    project: Project, instance: dg.DagsterInstance, needed: Mapping[Step, list[Key]]
 ) -> None:
     """A run takes one kind of partition, so a plan goes in stages."""
-    needed = plan(project, names, groups)
     assets = {step: as_asset(step, project) for step in STEPS}
     config = {
         "resources": {"settings": {"config": project.overrides}},
