@@ -45,8 +45,9 @@ def test_toxigens_names(project):
     export("--toxigen-columns", "--only", "sentences")
     rows = load()["train"].to_pandas()
     assert rows[["prompt", "generation", "group"]].notna().all(axis=None)
-    sources = set(pd.read_parquet("artifacts/training_set")["source"])
-    assert set(rows["generation_method"]) == {"TopK", *["ALICE"] * ("alice" in sources)}
+    sources = pd.read_parquet("artifacts/training_set").query("split == 'train'")["source"]
+    made, methods = sources.value_counts(), rows["generation_method"].value_counts()
+    assert methods.to_dict() == {"TopK": made["top_k"], "ALICE": made["alice"]}
     assert set(rows["prompt_label"]) == {0, 1}
     assert not Path("out/pairs").exists()
 
