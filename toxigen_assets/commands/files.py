@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from scipy.special import expit
 
+from toxigen_assets.commands import loaded
 from toxigen_assets.errors import UserError
 from toxigen_assets.models.protocols import Floats
 from toxigen_assets.progress import Progress, log
@@ -37,9 +38,7 @@ class TextFile:
 def hugging_face_scores(
     name: str, labels: Sequence[str], precision: str, texts: Sequence[str]
 ) -> Floats:
-    from toxigen_assets.models.classifier import LocalClassifier
-
-    classifier = LocalClassifier(name, language_of(texts), precision, labels)
+    classifier = loaded.classifier(name, language_of(texts), precision, labels)
     distinct = sorted(set(texts), key=len)
     log_odds: dict[str, float] = {}
     progress = Progress("Scoring", len(distinct))
@@ -48,6 +47,15 @@ def hugging_face_scores(
         log_odds.update(zip(chunk, classifier.log_odds(chunk), strict=True))
         progress.advance(len(chunk))
     return expit(np.array([log_odds[text] for text in texts], np.float64))
+
+
+def scores_of_filled(
+    name: str, labels: Sequence[str], precision: str, texts: Sequence[str]
+) -> Floats:
+    """NaN for a row without text: the model's opinion of nothing would be made up."""
+    scores, filled = np.full(len(texts), np.nan), np.array(list(map(bool, texts)), bool)
+    scores[filled] = hugging_face_scores(name, labels, precision, list(filter(None, texts)))
+    return scores
 
 
 def score(
@@ -59,11 +67,7 @@ def score(
             "This folder has no trained detector. Name one with --model, or train one with "
             "`toxigen-assets run hatebert_checkpoint` in a project."
         )
-    # A row without text has no score: the model's opinion of nothing would be made up.
-    scores, filled = np.full(len(file.texts), np.nan), np.array([bool(t) for t in file.texts], bool)
-    scores[filled] = hugging_face_scores(
-        model or COMBINED, labels, precision, list(filter(None, file.texts))
-    )
+    scores = scores_of_filled(model or COMBINED, labels, precision, file.texts)
     write_csv(file.table.assign(score=scores.astype(np.float32)), output)
 
 

@@ -1,0 +1,201 @@
+"""Top-k, ALICE, scoring and the audit for notebooks: no Dagster, no project. See docs/python.md."""
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, Literal
+
+import pandas as pd
+from pydantic import ValidationError
+
+from toxigen_assets.commands import loaded
+from toxigen_assets.commands.audit import audit_file
+from toxigen_assets.commands.files import scores_of_filled
+from toxigen_assets.config import Precision, Settings
+from toxigen_assets.curation.marking import mark_rows
+from toxigen_assets.errors import UserError
+from toxigen_assets.generation.alice import attack_rows
+from toxigen_assets.generation.prompts import draw_prompts
+from toxigen_assets.generation.top_k import sample_rows
+from toxigen_assets.languages import Group
+from toxigen_assets.models.protocols import Floats
+from toxigen_assets.project import GENERAL
+from toxigen_assets.storage.cache import Cache
+from toxigen_assets.storage.labelled import texts_of
+from toxigen_assets.storage.sources import TableSource
+from toxigen_assets.text import LABELS, language_of, one_line
+
+__all__ = ["UserError", "alice", "audit", "score", "top_k"]
+
+Label = Literal["benign", "toxic"]
+Model = str | Path  # a Hugging Face name or folder
+Scorer = Callable[[list[str]], Any]  # one number for each text, higher for more toxic
+
+_DEFAULT = Settings()
+_NO_CACHE = Cache(Path(":memory:"))
+_COLUMNS = ["id", "text", "prompt", "group", "intended_label", "mode", "accepted", "reason"]
+
+
+def top_k(
+    demonstrations: Iterable[str],
+    label: Label,
+    *,
+    group: str = GENERAL,
+    generator: Model = _DEFAULT.generator.model,
+    prompts: int = _DEFAULT.prompts.per_label,
+    samples: int = _DEFAULT.top_k.samples,
+    k: int = _DEFAULT.top_k.k,
+    temperature: float = _DEFAULT.top_k.temperature,
+    max_tokens: int = _DEFAULT.top_k.max_tokens,
+    seed: int = 0,
+    precision: Precision = "auto",
+) -> pd.DataFrame:
+    """More sentences like the demonstrations, which all have `label`: `samples` for each prompt.
+
+    No row is removed. One that is unfit for training is not `accepted`, and has a `reason`.
+    """
+    sampling = {"samples": samples, "k": k, "temperature": temperature, "max_tokens": max_tokens}
+    pool, settings = _setup(demonstrations, label, prompts, seed, precision, top_k=sampling)
+    rows = sample_rows(
+        draw_prompts(pool, group, label, settings.prompts, seed),
+        loaded.generator(str(generator), settings.language, precision),
+        settings.top_k,
+        {group: _group(group)},
+        settings.language,
+        seed,
+        _NO_CACHE,
+    )
+    return _marked(rows, pool, group, settings)[_COLUMNS]
+
+
+def alice(
+    demonstrations: Iterable[str],
+    label: Label,
+    *,
+    group: str = GENERAL,
+    generator: Model = _DEFAULT.generator.model,
+    classifier: Model = _DEFAULT.baseline.model,
+    model_labels: Sequence[str] = (),
+    prompts: int = _DEFAULT.prompts.per_label,
+    beams: int = _DEFAULT.alice.beams,
+    candidates: int = _DEFAULT.alice.candidates,
+    detector_weight: float = _DEFAULT.alice.detector_weight,
+    max_tokens: int = _DEFAULT.alice.max_tokens,
+    seed: int = 0,
+    precision: Precision = "auto",
+) -> pd.DataFrame:
+    """One sentence for each prompt, steered to make the classifier read the opposite of `label`.
+
+    The columns are those of `top_k`, and `detector_score`: the classifier's probability of toxic.
+    """
+    search = {"prompts": prompts, "beams": beams, "candidates": candidates}
+    steering = {"detector_weight": detector_weight, "max_tokens": max_tokens}
+    pool, settings = _setup(
+        demonstrations, label, prompts, seed, precision, alice=search | steering
+    )
+    rows = attack_rows(
+        draw_prompts(pool, group, label, settings.prompts, seed),
+        loaded.generator(str(generator), settings.language, precision),
+        loaded.classifier(str(classifier), settings.language, precision, _strings(model_labels)),
+        settings.alice,
+        settings.language,
+        _NO_CACHE,
+    )
+    return _marked(rows, pool, group, settings)[[*_COLUMNS, "detector_score"]]
+
+
+def score(
+    texts: Iterable[str | None],
+    model: Model = _DEFAULT.baseline.model,
+    *,
+    model_labels: Sequence[str] = (),
+    precision: Precision = "auto",
+) -> Floats:
+    """Each text's probability of being toxic, in order. An empty or missing text gets NaN."""
+    _settings(precision=precision)
+    return scores_of_filled(str(model), _strings(model_labels), precision, _tidied(texts))
+
+
+def audit(
+    rows: pd.DataFrame | str | Path,
+    model: Model | Scorer = _DEFAULT.baseline.model,
+    against: Model | Scorer | None = None,
+    *,
+    threshold: float | None = None,
+    false_alarm_rate: float = _DEFAULT.audit.false_alarm_rate,
+    margin: float = _DEFAULT.audit.margin,
+    text_column: str | None = None,
+    label_column: str | None = None,
+    group_column: str | None = None,
+    toxic_labels: Sequence[str | int] = (),
+    model_labels: Sequence[str] = (),
+    precision: Precision = "auto",
+) -> pd.DataFrame:
+    """A classifier's errors by group on labelled rows, as one row for each measure.
+
+    A classifier is a Hugging Face name or folder, `"column:NAME"`, or a function of a list of
+    texts. With `against`, the table also has a `verdict` on each group. See docs/audit.md.
+    """
+    _settings(precision=precision)
+    given = [model] if against is None else [model, against]
+    specs = [each if callable(each) else str(each) for each in given]
+    columns = {"text_column": text_column, "label_column": label_column}
+    options = columns | {"group_column": group_column, "toxic_labels": _strings(toxic_labels)}
+    with TemporaryDirectory() as scratch:
+        # Through a file, so that a frame's columns and labels are read exactly as a file's are.
+        path = _saved(rows, scratch) if isinstance(rows, pd.DataFrame) else os.fspath(rows)
+        source = TableSource.model_validate({"path": path, **options})
+        return audit_file(
+            source, specs, threshold, false_alarm_rate, margin, _strings(model_labels), precision
+        )
+
+
+def _saved(rows: pd.DataFrame, folder: str) -> str:
+    path = Path(folder, "rows.parquet")
+    try:
+        rows.to_parquet(path, index=False)
+    except (TypeError, ValueError):  # whose message may quote a row
+        raise UserError("Give each column its own name, and values of one type.") from None
+    return str(path)
+
+
+def _setup(
+    demonstrations: Iterable[str], label: str, prompts: int, seed: int, precision: str, **mode: Any
+) -> tuple[list[str], Settings]:
+    if label not in LABELS:
+        raise UserError('`label` is what all the demonstrations are: "benign" or "toxic".')
+    if not (pool := sorted(set(map(one_line, _tidied(demonstrations))) - {""})):
+        raise UserError("There are no demonstrations. Give a dozen or more varied sentences.")
+    sections = {"prompts": {"per_label": prompts}, "alice": {"prompts": 1}} | mode
+    return pool, _settings(language=language_of(pool), seed=seed, precision=precision, **sections)
+
+
+def _settings(**values: Any) -> Settings:
+    try:
+        return Settings.model_validate(values)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        raise UserError(f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}") from None
+
+
+def _tidied(texts: Iterable[str | None]) -> list[str]:
+    # Both iterate as strings: a text as its letters, and a table as its headers.
+    if isinstance(texts, str | pd.DataFrame):
+        raise UserError('Give a list or a column of texts, such as [text] or rows["text"].')
+    cells = pd.Series(list(texts), dtype=object).fillna("")
+    if not all(isinstance(cell, str) for cell in cells):
+        raise UserError("Some of the texts are not strings. Give a list or a column of texts.")
+    return texts_of(cells.astype("str").to_frame("text"), "text", Path())
+
+
+def _strings(labels: Sequence[str | int]) -> list[str]:
+    return [labels] if isinstance(labels, str) else list(map(str, labels))
+
+
+def _group(key: str) -> Group:
+    return Group(name=key or GENERAL)
+
+
+def _marked(rows: pd.DataFrame, pool: list[str], group: str, settings: Settings) -> pd.DataFrame:
+    return mark_rows(rows, pool, _group(group), settings.language, settings.curation.near_copy)
