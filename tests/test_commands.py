@@ -1,5 +1,6 @@
 import io
 import json
+import socket
 from pathlib import Path
 
 import pandas as pd
@@ -68,6 +69,12 @@ def test_audit_needs_no_project_and_exits_with_1_on_worse(tmp_path, monkeypatch,
 def test_bad_input_is_one_line_and_status_2(tmp_path):
     done = command("run", cwd=tmp_path, status=2)
     assert done.stderr.startswith("Error: There is no toxigen.toml")
+
+
+def test_ui_refuses_a_port_that_is_taken(new_project):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        done = command("ui", "--port", taken.getsockname()[1], status=2)
+    assert "choose another with --port" in done.stderr
 
 
 def audit_of(rows, *options, status=0):

@@ -10,6 +10,7 @@ import pytest
 from conftest import COMMAND, command, tiny_project
 from playwright.sync_api import expect, sync_playwright
 
+from toxigen_assets.commands.pipeline import LINEAGE
 from toxigen_assets.defs.corpus import slang_comments, slang_vector_store, store_folder
 from toxigen_assets.project import Project
 from toxigen_assets.slang.store import nearest
@@ -58,6 +59,12 @@ def page(served):
         page.set_default_timeout(PATIENCE * 1000)
         expect.set_options(timeout=PATIENCE * 1000)
         yield page
+
+
+def test_the_printed_link_shows_both_lanes_unfolded(page):
+    page.goto(LINEAGE)
+    for name in ("seed_prompts", "slang_comments", "report"):
+        expect(page.get_by_text(name, exact=True).first).to_be_visible()
 
 
 def test_a_partition_is_materialized_and_shows_its_metadata(served, page):

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import socket
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
@@ -19,6 +20,10 @@ from toxigen_assets.scaffold import PROFILES
 from toxigen_assets.storage.artifacts import Artifact
 
 AUC_TITLE = "AUC, with 95% intervals"
+# Dagster's first page is an empty timeline, and its lineage page opens with the lanes folded.
+LINEAGE = "/asset-groups?expanded=" + ",".join(
+    f"global@global:{lane}" for lane in ("detection", "detoxification", "results")
+)
 
 
 def run(names: Sequence[str], groups: Sequence[str], assignments: Sequence[str]) -> None:
@@ -76,7 +81,16 @@ def dry_run(names: Sequence[str], groups: Sequence[str], assignments: Sequence[s
 
 
 def serve(port: int) -> None:
-    _use_dagster_home(Project())
+    project = Project()
+    try:  # Dagster would say that it is serving, and carry on without its web server.
+        socket.create_server(("127.0.0.1", port)).close()
+    except OSError as error:
+        raise UserError(
+            f"Cannot listen on port {port}: {os.strerror(error.errno or 0)}. "
+            "Stop the program that has it, or choose another with --port."
+        ) from None
+    _use_dagster_home(project)
+    print(f"Starting. To see both lanes, open\n\n  http://127.0.0.1:{port}{LINEAGE}\n", flush=True)
     # Dagster stops its children with SIGINT, which a background job starts out ignoring.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     options = ["-w", "workspace.yaml", "--host", "127.0.0.1", "--port", str(port)]
