@@ -1,5 +1,6 @@
 """The sensor and the schedule, evaluated against a real instance with no daemon."""
 
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -10,6 +11,7 @@ import pytest
 from toxigen_assets.defs.automation import REFRESH, slang_schedule, watch_project
 from toxigen_assets.defs.graph import plan
 from toxigen_assets.defs.runner import run_plan
+from toxigen_assets.defs.steps import Step
 from toxigen_assets.errors import UserError
 from toxigen_assets.project import Project
 
@@ -66,6 +68,21 @@ def test_a_failed_run_leaves_the_check_with_its_cause(instance):
         run(instance, "evaluation_sets")
     tick(instance)
     assert "smoke_check.csv does not exist" in up_to_date(instance, "evaluation_sets").description
+
+
+def test_stages_are_named_after_their_assets_and_figures_are_rounded(instance):
+    run(instance, "raw_generations", "women")
+    stages = [stage.job_name for stage in instance.get_runs()]
+    assert stages == ["stage_seed_prompts_and_1_more", "stage_evaluation_sets"]
+    event = instance.get_latest_materialization_event(dg.AssetKey("raw_generations"))
+    speed = event.asset_materialization.metadata["rows a second"].value
+    assert speed == float(f"{speed:.4g}")
+
+
+def test_an_interrupted_step_says_how_to_resume(instance, monkeypatch):
+    monkeypatch.setattr(Step, "update", lambda *_: signal.raise_signal(signal.SIGINT))
+    with pytest.raises(UserError, match="Run it again to resume"):
+        run(instance, "evaluation_sets")
 
 
 def test_the_sensor_fetches_no_url(instance, monkeypatch):

@@ -126,10 +126,16 @@ def _as_metadata(value: Any) -> Any:
     # Tables, never Markdown, carry users' text: Markdown would load the images that it links to.
     if isinstance(value, list):
         schema = dg.TableSchema([dg.TableColumn(name) for name in value[0]])
-        return dg.MetadataValue.table([dg.TableRecord(row) for row in value], schema)
+        rows = [{name: _rounded(cell) for name, cell in row.items()} for row in value]
+        return dg.MetadataValue.table(list(map(dg.TableRecord, rows)), schema)
     if isinstance(value, str) and value.startswith("data:image/png;base64,"):
         return dg.MetadataValue.md(f"![chart]({value})")
-    return value
+    return _rounded(value)
+
+
+def _rounded(value: Any) -> Any:
+    # Dagster shows all 17 digits. Significant ones, because a p-value can be tiny.
+    return float(f"{value:.4g}") if isinstance(value, float) else value
 
 
 @contextmanager

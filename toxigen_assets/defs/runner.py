@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 
 import dagster as dg
+from dagster._core.execution.plan.objects import ErrorSource
 
 from toxigen_assets.defs import overrides
 from toxigen_assets.defs.assets import as_asset
@@ -29,7 +30,7 @@ def run_plan(
     project: Project, instance: dg.DagsterInstance, needed: Mapping[Step, list[Key]]
 ) -> None:
     """A run takes one kind of partition, so a plan goes in stages."""
-    assets = {step: as_asset(step, project) for step in STEPS}
+    assets = [as_asset(step, project) for step in STEPS]
     config = {
         "resources": {"settings": {"config": project.overrides}},
         "loggers": {"console": {"config": {"log_level": "CRITICAL"}}},
@@ -39,18 +40,19 @@ def run_plan(
         check_servers(project, needed)
         observe_sources(project, instance)
         for tags, stage in groupby(needed, lambda step: list(_ranges(step, project, needed[step]))):
-            selection = [assets[step] for step in stage]
+            job = _stage_job([step.name for step in stage], assets)
             for partition_range in tags:
-                result = dg.materialize(
-                    [*assets.values(), *SOURCES],
-                    selection=selection,
-                    run_config=config,
-                    instance=instance,
-                    resources={"settings": overrides.settings},
-                    tags=partition_range,
-                    raise_on_error=False,
+                result = job.execute_in_process(
+                    run_config=config, instance=instance, tags=partition_range, raise_on_error=False
                 )
                 _raise_failure(result)
+
+
+def _stage_job(names: list[str], assets: list[dg.AssetsDefinition]) -> dg.JobDefinition:
+    """What `dg.materialize` would run, but under a name that tells runs apart in the web UI."""
+    name = f"stage_{names[0]}" + (f"_and_{len(names) - 1}_more" if names[1:] else "")
+    jobs, resources = [dg.define_asset_job(name, names)], {"settings": overrides.settings}
+    return dg.Definitions([*assets, *SOURCES], jobs=jobs, resources=resources).resolve_job_def(name)
 
 
 def _ranges(step: Step, project: Project, keys: Sequence[Key]) -> Iterator[dict[str, str]]:
@@ -78,6 +80,7 @@ def _raise_failure(result: dg.ExecuteInProcessResult) -> None:
         failure = event.step_failure_data
         if failure.user_failure_data:
             raise UserError(f"{event.step_key}: {failure.user_failure_data.description}")
-        raise RuntimeError(f"{event.step_key} failed.\n{failure.error_display_string}")
+        if failure.error_source != ErrorSource.INTERRUPT:
+            raise RuntimeError(f"{event.step_key} failed.\n{failure.error_display_string}")
     if not result.success:
         raise UserError("The run was interrupted. Run it again to resume.")
