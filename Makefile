@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run ui test lint
+.PHONY: run ui test lint bench
 
 run: .venv/installed
 	$(BIN)/toxigen-assets run
@@ -17,6 +17,13 @@ lint: .venv/installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Needs a quiet machine, about half an hour, and the public sets.
+bench: .venv/installed
+	$(BIN)/pip install --quiet --no-deps toxigen==1.1.0
+	$(BIN)/python benchmarks/speed.py
+	$(BIN)/python benchmarks/overhead.py
+	$(BIN)/python benchmarks/width.py
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

@@ -3,11 +3,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tiny_models
+import torch
+from safetensors.torch import load_file
 from scipy.special import expit
 from transformers import AutoModelForMaskedLM, pipeline
 
 from toxigen_assets.errors import UserError
 from toxigen_assets.models.classifier import LocalClassifier
+from toxigen_assets.models.embedder import LocalEmbedder
 
 TEXTS = ["Hello", "The market opens at nine on weekdays.", "what a mid take, honestly " * 3, "ok!"]
 SIGMOID = {"problem_type": "multi_label_classification"}
@@ -75,6 +78,21 @@ def test_a_missing_tokenizer_is_refused(tmp_path):
         file.unlink()
     with pytest.raises(UserError, match="tokenizer"):
         scores(str(tmp_path))
+
+
+def test_pickled_weights_are_refused(tmp_path):
+    name, weights = tiny_models.classifier(tmp_path), tmp_path / "model.safetensors"
+    torch.save(load_file(weights), tmp_path / "pytorch_model.bin")
+    weights.unlink()
+    for work in (LocalClassifier(name).log_odds, LocalEmbedder(name).embed):
+        with pytest.raises(UserError, match="are pickles"):
+            work(TEXTS)
+
+
+def test_an_embedder_flags_text_beyond_its_window(tmp_path, caplog):
+    embedder = LocalEmbedder(tiny_models.classifier(tmp_path, max_position_embeddings=34))
+    embedder.embed(["Hello", "The market opens at nine. " * 30])
+    assert "1 texts are embedded only as far" in caplog.text
 
 
 def test_an_unknown_model_is_named():

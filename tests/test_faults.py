@@ -198,7 +198,7 @@ def test_a_killed_refresh_keeps_its_vectors_though_the_corpus_moves_on(new_proje
     [
         ("raw_generations", "pyarrow.parquet:write_table"),
         ("baseline_detector", SAVE),
-        ("hatebert_checkpoint", "torch:save"),
+        ("hatebert_checkpoint", "toxigen_assets.training.snapshots:save_file"),
         ("slang_vector_store", EMBED),
         ("raw_generations", "toxigen_assets.storage.cache:Cache.fill"),
         ("slang_comments", "dagster:DagsterInstance.get"),

@@ -45,7 +45,7 @@ def test_branches_match_plain_forward_passes(pair, prompts, monkeypatch):
     monkeypatch.setattr(token_tree, "SLOTS_AT_A_TIME", 2)
     model, log_probs = pair
     dice, rows = np.random.default_rng(0), [model.encode(prompt) for prompt in prompts]
-    branches = model.branch(prompts, width=4, max_tokens=5)
+    branches = model.branch(prompts, max_tokens=5)
     for _ in range(5):
         parents, tokens = (
             dice.integers(len(rows), size=4).tolist(),

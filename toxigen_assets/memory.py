@@ -1,4 +1,4 @@
-"""Handing memory back to the system, which Linux otherwise leaves counted against a run."""
+"""When freed memory goes back to the system: seldom within a step, and always after it."""
 
 import ctypes
 import gc
@@ -6,7 +6,14 @@ import mmap
 import platform
 
 _GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
-_MADV_PAGEOUT = 21
+_MADV_PAGEOUT, _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = 21, -1, -3
+
+
+def reuse_freed() -> None:
+    """Otherwise each large tensor gets new pages, and pays a page fault for every 4 KB."""
+    if _GLIBC:
+        _GLIBC.mallopt(_M_MMAP_THRESHOLD, 32 << 20)
+        _GLIBC.mallopt(_M_TRIM_THRESHOLD, 256 << 20)
 
 
 def release_unused() -> None:

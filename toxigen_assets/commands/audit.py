@@ -1,9 +1,10 @@
 """`audit`: a classifier's errors on a labelled file. It needs no project."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 from rich.console import Console
@@ -11,7 +12,7 @@ from rich.console import Console
 from toxigen_assets.commands.files import hugging_face_scores
 from toxigen_assets.errors import UserError
 from toxigen_assets.evaluation.audit import as_records, audit
-from toxigen_assets.evaluation.classifiers import score_with
+from toxigen_assets.evaluation.classifiers import Scored, score_with
 from toxigen_assets.evaluation.comparison import verdicts
 from toxigen_assets.evaluation.terminal import render_audit
 from toxigen_assets.languages import default_groups
@@ -23,20 +24,23 @@ from toxigen_assets.text import is_korean
 
 def audit_file(
     source: TableSource,
-    specs: Sequence[str],
+    specs: Sequence[str | Callable[..., Any]],
     threshold: float | None,
     false_alarm_rate: float,
     margin: float,
     model_labels: Sequence[str],
     precision: str,
 ) -> pd.DataFrame:
-    if not all(spec.strip() for spec in specs):
+    names = [spec for spec in specs if isinstance(spec, str)]
+    if not all(name.strip() for name in names):
         raise UserError("--model and --against each need a classifier, and one is empty.")
-    scores = [spec.removeprefix("column:") for spec in specs if spec.startswith("column:")]
+    scores = [name.removeprefix("column:") for name in names if name.startswith("column:")]
     rows, cells = read_labelled_with_cells(source, Path.cwd(), scores)
     rows, texts = rows.assign(dataset=source.title, smoke_check=False), rows["text"].tolist()
     model, *against = [
-        score_with(
+        Scored(getattr(spec, "__name__", "function"), spec(texts), spec, threshold)
+        if callable(spec)
+        else score_with(
             spec,
             cells,
             texts,

@@ -85,7 +85,7 @@ def _search(
         )
         for prompt, label in tasks
     ]
-    branches = model.branch([prompt for prompt, _ in tasks], settings.beams, settings.max_tokens)
+    branches = model.branch([prompt for prompt, _ in tasks], settings.max_tokens)
     known: dict[str, float] = {}
     while active := [search for search in searches if search.live]:
         log_probs, tokens = branches.likeliest(settings.candidates)

@@ -10,7 +10,7 @@ from toxigen_assets.models.batches import in_batches
 from toxigen_assets.models.hardware import batch_scale, choose_dtype, choose_precision
 from toxigen_assets.models.hub import model_identity, revision
 from toxigen_assets.models.layers import tune_for_inference
-from toxigen_assets.models.loading import load_tokenizer
+from toxigen_assets.models.loading import explaining_errors, load_tokenizer
 from toxigen_assets.models.protocols import Floats
 from toxigen_assets.progress import log
 
@@ -28,11 +28,11 @@ class LocalEmbedder:
     def model(self) -> Any:
         from sentence_transformers import SentenceTransformer
 
-        model = SentenceTransformer(
-            self.name,
-            revision=revision(self.name),
-            model_kwargs={"dtype": choose_dtype(self.precision)},
-        )
+        options = {"dtype": choose_dtype(self.precision), "use_safetensors": True}
+        with explaining_errors(self.name):
+            model = SentenceTransformer(
+                self.name, revision=revision(self.name), model_kwargs=options
+            )
         tune_for_inference(model, self.precision)
         return model
 

@@ -1,11 +1,6 @@
 """Choosing the device, the precision and the size of batches."""
 
-import os
-
 import torch
-
-# Huge pages spare a page fault for every 4 KB of every large tensor. Torch reads this lazily.
-os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
 
 
 def best_device() -> torch.device:

@@ -57,7 +57,7 @@ class LocalLanguageModel(Vocabulary):
     def tree(self) -> TokenTree:
         return (CachedTokenTree if has_tree_attention(self.model.config) else TokenTree)(self.model)
 
-    def branch(self, prompts: Sequence[str], width: int, max_tokens: int) -> LocalBranches:
+    def branch(self, prompts: Sequence[str], max_tokens: int) -> LocalBranches:
         return LocalBranches(self.tree(), [[row] for row in self._encode_all(prompts, max_tokens)])
 
     def sample(

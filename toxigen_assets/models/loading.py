@@ -1,6 +1,7 @@
 """Loading Hugging Face models, and refusing those that would load but give nonsense."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import torch
@@ -9,31 +10,52 @@ from safetensors import SafetensorError
 from transformers import AutoConfig, AutoTokenizer
 
 from toxigen_assets.errors import UserError
+from toxigen_assets.memory import reuse_freed
 from toxigen_assets.models.hardware import best_device
 from toxigen_assets.models.hub import revision
 
 # The checks below replace its load reports, and its bars would break up our progress lines.
 transformers.logging.set_verbosity_error()
 transformers.logging.disable_progress_bar()
+reuse_freed()
 
 KOREAN_PROBE = "오늘은 날씨가 좋아서 친구와 함께 공원에서 산책을 했습니다"
 
 
-def from_pretrained(loader: Any, name: str, **options: Any) -> Any:
+@contextmanager
+def explaining_errors(name: str) -> Iterator[None]:
     try:
-        return loader.from_pretrained(
-            name, revision=revision(name), trust_remote_code=False, **options
-        )
+        yield
     except (OSError, ValueError) as error:
+        if "model.safetensors" in str(error) and "file named" in str(error):
+            raise UserError(
+                f"'{name}' has no model.safetensors. Other weight files are pickles, which can "
+                "hold code. If you trust them, load the model and call save_pretrained(FOLDER)."
+            ) from error
         raise UserError(f"Cannot load the model '{name}': {error}") from error
     except SafetensorError as error:
         raise UserError(f"The weights of '{name}' are damaged. Download them again.") from error
 
 
-def load_model(loader: Any, name: str, dtype: torch.dtype, **options: Any) -> Any:
+def from_pretrained(loader: Any, name: str, **options: Any) -> Any:
+    with explaining_errors(name):
+        return loader.from_pretrained(
+            name, revision=revision(name), trust_remote_code=False, **options
+        )
+
+
+def load_weights(loader: Any, name: str, **options: Any) -> tuple[Any, list[str]]:
+    """The model, and the names of the weights that its files lack."""
+    model, report = from_pretrained(
+        loader, name, use_safetensors=True, output_loading_info=True, **options
+    )
+    return model, report["missing_keys"]
+
+
+def load_model(loader: Any, name: str, dtype: torch.dtype) -> Any:
     """A model whose every weight comes from its files."""
-    model, report = from_pretrained(loader, name, dtype=dtype, output_loading_info=True, **options)
-    refuse_random_weights(name, report["missing_keys"])
+    model, missing = load_weights(loader, name, dtype=dtype)
+    refuse_random_weights(name, missing)
     return model.to(best_device())
 
 

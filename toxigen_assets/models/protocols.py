@@ -69,8 +69,8 @@ class TokenModel(Protocol):
 
     def decode(self, tokens: Sequence[int]) -> str: ...
 
-    def branch(self, prompts: Sequence[str], width: int, max_tokens: int) -> Branches:
-        """Each prompt will have at most `width` branches of at most `max_tokens`."""
+    def branch(self, prompts: Sequence[str], max_tokens: int) -> Branches:
+        """No branch will grow by more than `max_tokens`."""
 
 
 class Answerer(Protocol):

@@ -89,7 +89,7 @@ class ServedModel(Vocabulary):
                 f"Hugging Face name or folder. {error}"
             ) from None
 
-    def branch(self, prompts: Sequence[str], width: int, max_tokens: int) -> "ServedBranches":
+    def branch(self, prompts: Sequence[str], max_tokens: int) -> "ServedBranches":
         # Steps are kept so that a stopped search resumes unpaid. Finished searches need none.
         if self.searched and not usage["failed"]:
             self.steps.path.unlink(missing_ok=True)

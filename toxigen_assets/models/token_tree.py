@@ -23,7 +23,7 @@ from toxigen_assets.models.hardware import batch_scale
 TREE_FAMILIES = {"gpt2", "llama", "mistral", "qwen2", "qwen3"}
 PASS_TOKENS = 512
 # Attention is fastest on whole tensors, so memory is kept little larger than what is in use.
-SLOTS_AT_A_TIME = 48
+SLOTS_AT_A_TIME = 64
 
 
 def has_tree_attention(config: Any) -> bool:

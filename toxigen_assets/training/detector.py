@@ -17,6 +17,7 @@ from toxigen_assets.models.loading import (
     from_pretrained,
     load_model,
     load_tokenizer,
+    load_weights,
     refuse_random_weights,
 )
 from toxigen_assets.progress import log
@@ -101,15 +102,14 @@ def _with_binary_head(encoder: str, tokenizer: Any) -> Any:
         config.pad_token_id = tokenizer.convert_tokens_to_ids(
             tokenizer.pad_token or tokenizer.eos_token
         )
-    model, report = from_pretrained(
+    model, missing = load_weights(
         AutoModelForSequenceClassification,
         encoder,
         config=config,
         dtype=torch.float32,
         ignore_mismatched_sizes=True,
-        output_loading_info=True,
     )
-    body = [key for key in report["missing_keys"] if key.startswith(f"{model.base_model_prefix}.")]
+    body = [key for key in missing if key.startswith(f"{model.base_model_prefix}.")]
     refuse_random_weights(encoder, [key for key in body if "pooler" not in key])
     if not same_labels:  # another task's head may even have the two labels the other way round
         output_layer(model).reset_parameters()

@@ -5,16 +5,15 @@ import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
-from zipfile import ZipFile
 
 import torch
 from torch import Tensor
 
 from toxigen_assets.errors import UserError
 from toxigen_assets.models.batches import smaller_batch
-from toxigen_assets.progress import Progress, log
-from toxigen_assets.storage.artifacts import Artifact
+from toxigen_assets.progress import Progress
 from toxigen_assets.storage.digests import derive_seed
+from toxigen_assets.training.snapshots import restore, save
 
 SECONDS_BETWEEN_SNAPSHOTS = 60
 WARM_UP_SHARE = 0.1
@@ -44,7 +43,7 @@ def optimise(
     optimizer = torch.optim.AdamW(parameter_groups, fused=True)
     parameters = [parameter for group in optimizer.param_groups for parameter in group["params"]]
     peaks = [group["lr"] for group in optimizer.param_groups]
-    start = _restore(snapshot, parameters, optimizer) if snapshot and snapshot.exists() else 0
+    start = restore(snapshot, parameters, optimizer) if snapshot and snapshot.exists() else 0
     progress, saved = Progress(what, len(plan) - start), time.monotonic()
     at_once = max(map(len, plan))
     for step in range(start, len(plan)):
@@ -58,8 +57,7 @@ def optimise(
         optimizer.step()
         progress.advance()
         if snapshot and time.monotonic() - saved > SECONDS_BETWEEN_SNAPSHOTS:
-            with Artifact(snapshot).replacing() as draft:
-                torch.save([step + 1, parameters, optimizer.state_dict()], draft)
+            save(snapshot, step + 1, parameters, optimizer)
             saved = time.monotonic()
 
 
@@ -79,19 +77,3 @@ def _backward(
             return at_once
         except RuntimeError as error:
             at_once = smaller_batch(error, min(at_once, len(batch)))
-
-
-@torch.no_grad()
-def _restore(snapshot: Path, parameters: list[Tensor], optimizer: torch.optim.Optimizer) -> int:
-    try:
-        with ZipFile(snapshot) as archive:  # torch.load ignores the archive's checksums
-            if damaged := archive.testzip():
-                raise ValueError(damaged)
-        step, values, state = torch.load(snapshot, weights_only=True)
-    except Exception:  # which kind depends on the bytes that changed
-        log.warning(f"{snapshot} is damaged, so this training starts again.")
-        return 0
-    for parameter, value in zip(parameters, values, strict=True):
-        parameter.copy_(value)
-    optimizer.load_state_dict(state)
-    return step
