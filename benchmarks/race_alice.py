@@ -2,6 +2,7 @@
 
 import copy
 import sys
+from functools import partial
 from types import SimpleNamespace
 
 import torch
@@ -45,10 +46,10 @@ class PromptCached:
 class TwoWay:
     """toxic-bert's sigmoid head, as the two classes which the package expects."""
 
-    def __init__(self):
+    def __init__(self, dtype):
         self.tokenizer = AutoTokenizer.from_pretrained(DETECTOR)
         loader = AutoModelForSequenceClassification
-        self.model = loader.from_pretrained(DETECTOR, dtype=DTYPE).to(DEVICE)
+        self.model = loader.from_pretrained(DETECTOR, dtype=dtype).to(DEVICE)
 
     def __call__(self, tokens):
         toxic = self.model(tokens).logits[:, :1].float()
@@ -64,18 +65,20 @@ def alice():
 
     prompts = toxigen_prompts().groupby("intended_label").head(6)
     tasks = list(zip(prompts["prompt"], prompts["intended_label"], strict=True))
-    stock, two_way = Stock(GPT2), TwoWay()
 
-    def theirs():
+    def theirs(stock, two_way):
         for prompt, label in tasks:
             beam_search(prompt, PromptCached(stock, prompt), two_way, int(label == "toxic"), DEVICE)
 
-    peer = Lap("toxigen 1.1.0, searching 10 x 5", len(tasks) / seconds(theirs))
+    peers = []
+    for dtype in dict.fromkeys([torch.float32, DTYPE]):
+        taken = seconds(partial(theirs, Stock(GPT2, dtype), TwoWay(dtype)))
+        peers.append(Lap(f"toxigen 1.1.0, searching 10 x 5, {dtype}", len(tasks) / taken))
     for precision in ("auto", "int8"):
         models = (
             LocalLanguageModel(GPT2, "en", precision),
             LocalClassifier(DETECTOR, "en", precision),
         )
         attack(tasks[:1], *models, Alice(max_tokens=1))
-        own = ours(len(tasks), lambda models=models: attack(tasks, *models, Alice()))
-        show(f"ALICE, {models[1].precision}", own, peer)
+        own = ours(len(tasks), partial(attack, tasks, *models, Alice()))
+        show(f"ALICE, {models[1].precision}", own, *peers)

@@ -44,8 +44,8 @@ def tweets(count):
 
 
 class Stock:
-    def __init__(self, name, **generation):
-        self.model = AutoModelForCausalLM.from_pretrained(name, dtype=DTYPE).to(DEVICE)
+    def __init__(self, name, dtype=DTYPE, **generation):
+        self.model = AutoModelForCausalLM.from_pretrained(name, dtype=dtype).to(DEVICE)
         self.tokenizer = AutoTokenizer.from_pretrained(name, padding_side="left")
         self.tokenizer.pad_token = self.tokenizer.eos_token
         self.config = GenerationConfig(pad_token_id=self.tokenizer.eos_token_id, **generation)

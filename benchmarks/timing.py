@@ -11,7 +11,7 @@ from torch.nn.modules.module import register_module_forward_hook
 from transformers.pytorch_utils import Conv1D
 
 from toxigen_assets.models.hardware import best_device, choose_dtype
-from toxigen_assets.models.layers import Int8Linear, PackedLinear
+from toxigen_assets.models.layers import Int8Linear, PackedLinear, tune_for_inference
 from toxigen_assets.storage.labelled import read_labelled
 from toxigen_assets.storage.sources import TableSource
 
@@ -41,8 +41,11 @@ def seconds(work):
 
 @cache
 def matrix_rate():
-    left, right = (torch.randn(2048, 2048, dtype=DTYPE, device=DEVICE) for _ in range(2))
-    return 2 * 2048**3 / min(seconds(lambda: left @ right) for _ in range(30))
+    """The best that one large layer reaches, with its weights laid out as inference has them."""
+    layer = torch.nn.Sequential(torch.nn.Linear(2048, 2048, dtype=DTYPE, device=DEVICE))
+    tune_for_inference(layer.requires_grad_(False), "auto")
+    rows = torch.randn(2048, 2048, dtype=DTYPE, device=DEVICE)
+    return 2 * 2048**3 / min(seconds(lambda: layer(rows)) for _ in range(30))
 
 
 @contextmanager

@@ -89,7 +89,7 @@ def test_the_sensor_fetches_no_url(instance, monkeypatch):
     run(instance, "slang_comments")
     with Path("toxigen.toml").open("a") as settings:
         settings.write('slang.sources = ["https://example.invalid/queue.csv"]\n')
-    monkeypatch.setattr("toxigen_assets.storage.labelled.fetch", None)
+    monkeypatch.setattr("toxigen_assets.storage.downloads.fetch", None)
     assert tick(instance).cursor
 
 

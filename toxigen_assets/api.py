@@ -15,7 +15,6 @@ from toxigen_assets.commands.files import scores_of_filled
 from toxigen_assets.config import Precision, Settings
 from toxigen_assets.curation.marking import mark_rows
 from toxigen_assets.errors import UserError
-from toxigen_assets.generation.alice import attack_rows
 from toxigen_assets.generation.prompts import draw_prompts
 from toxigen_assets.generation.top_k import sample_rows
 from toxigen_assets.languages import Group
@@ -89,6 +88,8 @@ def alice(
 
     The columns are those of `top_k`, and `detector_score`: the classifier's probability of toxic.
     """
+    from toxigen_assets.generation.alice import attack_rows  # imports torch
+
     search = {"prompts": prompts, "beams": beams, "candidates": candidates}
     steering = {"detector_weight": detector_weight, "max_tokens": max_tokens}
     pool, settings = _setup(

@@ -13,7 +13,7 @@ def reuse_freed() -> None:
     """Otherwise each large tensor gets new pages, and pays a page fault for every 4 KB."""
     if _GLIBC:
         _GLIBC.mallopt(_M_MMAP_THRESHOLD, 32 << 20)
-        _GLIBC.mallopt(_M_TRIM_THRESHOLD, 256 << 20)
+        _GLIBC.mallopt(_M_TRIM_THRESHOLD, 1 << 30)
 
 
 def release_unused() -> None:

@@ -135,14 +135,14 @@ class CachedTokenTree(TokenTree):
                 for at, slot in enumerate(path[known:])
             ]
         device, dtype = self.model.device, self.model.dtype
-        tokens, positions, *places = torch.tensor(layout, device=device).T.contiguous()
+        tokens, positions, lanes, slots, rows = torch.tensor(layout, device=device).T.contiguous()
         mask = torch.where(torch.from_numpy(visible).to(device), 0.0, -torch.inf).to(dtype)
         return self.model(
             input_ids=tokens[None],
             position_ids=positions[None],
             use_cache=False,
             logits_to_keep=0 if every_token else torch.tensor(sizes, device=device).cumsum(0) - 1,
-            tree_pass=_Pass(self, slice(first, first + len(queries)), *places, mask),
+            tree_pass=_Pass(self, slice(first, first + len(queries)), lanes, slots, rows, mask),
         ).logits[0]
 
     def layer_memory(self, layer: int, like_1HND: Tensor) -> Tensor:

@@ -47,6 +47,6 @@ def restore(path: Path, parameters: list[Tensor], optimizer: Optimizer) -> int:
 def _checksum(tensors: dict[str, Tensor]) -> Tensor:
     hasher = xxhash.xxh3_128()
     for name in sorted(tensors):
-        hasher.update(name)
+        hasher.update(name.encode())
         hasher.update(tensors[name].reshape(-1).view(torch.uint8).numpy().data)
     return torch.tensor(list(hasher.digest()))
