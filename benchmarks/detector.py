@@ -1,8 +1,7 @@
 """Train detectors on a project's curated rows, and measure them on one half of each public set.
 
 Run it in the project's folder, after `toxigen-assets run curated_generations`. The flags and
-`--set` give the ablations; the control is
-`--set training.combined='["seeds"]' --set training.epochs=8`.
+`--set` give the ablations, and `--control` trains as `seeds_only` does.
 """
 
 from pathlib import Path
@@ -15,9 +14,9 @@ from halves import SETS, labelled_half
 from sklearn.metrics import roc_auc_score
 
 from toxigen_assets.config import parse_overrides
-from toxigen_assets.curation.candidates import candidate_rows
-from toxigen_assets.curation.review import with_labels
+from toxigen_assets.curation.candidates import candidate_rows, with_labels
 from toxigen_assets.curation.training_set import assemble
+from toxigen_assets.defs.checkpoints import tuning_of
 from toxigen_assets.defs.generations import curated_generations, seed_prompts
 from toxigen_assets.defs.inputs import evaluation_sets
 from toxigen_assets.defs.pairs import filtered_pairs
@@ -52,14 +51,14 @@ def aucs(model, sets):
     }
 
 
-def trained_aucs(settings, rows, seed, sets):
+def trained_aucs(settings, tuning, rows, seed, sets):
     with TemporaryDirectory() as folder:
         train_detector(
             settings.training.encoder,
             rows["text"].tolist(),
             rows["target"].tolist(),
             Path(folder),
-            tuning=settings.training,
+            tuning=tuning,
             language=settings.language,
             precision=settings.precision,
             seed=seed,
@@ -73,6 +72,7 @@ def main(
     seeds: Annotated[list[int] | None, typer.Option("--seed")] = None,
     intended_labels: bool = False,
     plain_only: bool = False,
+    control: bool = False,
     model: Annotated[str | None, typer.Option(help="Measure this model; train nothing")] = None,
     overrides: Annotated[list[str] | None, typer.Option("--set")] = None,
 ):
@@ -82,8 +82,10 @@ def main(
     else:
         project = Project(parse_overrides(overrides or []))
         train = training_rows(project, intended_labels, plain_only)
+        train = train[train["source"] == "seeds"] if control else train
+        tuning = tuning_of(project, "seeds_only" if control else "combined")
         print(f"{len(train):,} training rows")
-        found = [trained_aucs(project.settings, train, seed, sets) for seed in seeds or [0]]
+        found = [trained_aucs(project.settings, tuning, train, seed, sets) for seed in seeds or [0]]
     table = pd.DataFrame(found).assign(mean=lambda each: each.mean(axis=1))
     print(pd.concat([table, table.agg(["mean", "std"])]).dropna().round(4), flush=True)
 

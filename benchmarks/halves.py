@@ -28,5 +28,6 @@ def labelled_half(name, half, most_rows=None):
         if name == "hatecheck":  # it derives templates from others, by negating or respelling
             own, parent = cells["templ_id"], cells["ref_templ_id"]
             close = close | parent.isin(own[tune]) | own.isin(parent[tune])
+            close = close | ((parent != "") & parent.isin(parent[tune]))
         rows = rows[~tune & ~close]
     return rows.sample(min(most_rows or len(rows), len(rows)), random_state=0)

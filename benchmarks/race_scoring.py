@@ -12,6 +12,7 @@ from transformers import pipeline
 
 from toxigen_assets.config import Baseline
 from toxigen_assets.models.classifier import LocalClassifier
+from toxigen_assets.models.hardware import batch_scale
 
 DETECTOR = Baseline().model
 SCRIPT = """
@@ -29,7 +30,7 @@ def best_batch(texts, dtype):
     classify = pipeline("text-classification", DETECTOR, dtype=dtype, device=DEVICE)
     classify(texts, truncation=True)
     return min(
-        [1, 2, 4, 16],
+        [1, 2, 4, 16 * batch_scale()],
         key=lambda size: seconds(lambda: classify(texts, batch_size=size, truncation=True)),
     )
 

@@ -8,25 +8,28 @@ import torch
 import transformers
 from sklearn.metrics import roc_auc_score
 from timing import DTYPE, Lap, ours, public_rows, seconds, show
+from transformers import Trainer
 
 from toxigen_assets.config import Training
 from toxigen_assets.models.classifier import LocalClassifier
 from toxigen_assets.training.detector import LABELS, train_detector
 
-TUNING = Training(epochs=1)  # no layer is frozen, so both train the same network
+TUNING = Training(epochs=1)
 
 
-def with_trainer(rows, folder, bf16):
+def with_trainer(rows, folder, tuned):
+    """`tuned` gives it our precision, and leaves the word embeddings alone as we do."""
     transformers.set_seed(0)
     tokenizer = transformers.AutoTokenizer.from_pretrained(TUNING.encoder)
     loader = transformers.AutoModelForSequenceClassification
     model = loader.from_pretrained(TUNING.encoder, id2label=LABELS)
+    model.get_input_embeddings().requires_grad_(not tuned)
     arguments = transformers.TrainingArguments(
         folder,
         per_device_train_batch_size=TUNING.batch_size,
         num_train_epochs=TUNING.epochs,
         learning_rate=TUNING.learning_rate,
-        bf16=bf16,
+        bf16=tuned and torch.bfloat16 == DTYPE,
         use_cpu=not torch.accelerator.is_available(),
         save_strategy="no",
         disable_tqdm=True,
@@ -35,7 +38,7 @@ def with_trainer(rows, folder, bf16):
         {**tokenizer(text, truncation=True), "label": int(toxic)}
         for text, toxic in zip(rows["text"], rows["toxic"], strict=True)
     ]
-    trainer = transformers.Trainer(model, arguments, train_dataset=data, processing_class=tokenizer)
+    trainer = Trainer(model, arguments, train_dataset=data, processing_class=tokenizer)
     trainer.remove_callback(transformers.PrinterCallback)
     trainer.train()
     trainer.save_model()
@@ -56,10 +59,10 @@ def training():
         return f"AUC {roc_auc_score(test['toxic'], scores):.3f}"
 
     peers = []
-    for bf16 in {False, torch.bfloat16 == DTYPE}:
+    for name, tuned in {"stock": False, "tuned": True}.items():
         with TemporaryDirectory() as folder:
-            taken = seconds(partial(with_trainer, train, folder, bf16))
-            peers.append(Lap(f"Trainer, bf16={bf16} ({auc(folder)})", len(train) / taken))
+            taken = seconds(partial(with_trainer, train, folder, tuned))
+            peers.append(Lap(f"Trainer, {name} ({auc(folder)})", len(train) / taken))
     with TemporaryDirectory() as folder:
         own = ours(len(train), partial(with_ours, train, Path(folder)))
         show(f"Fine-tuning ({auc(folder)})", own, *peers)

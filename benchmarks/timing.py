@@ -10,7 +10,7 @@ import torch
 from torch.nn.modules.module import register_module_forward_hook
 from transformers.pytorch_utils import Conv1D
 
-from toxigen_assets.models.hardware import best_device, choose_dtype
+from toxigen_assets.models.hardware import batch_scale, best_device, choose_dtype
 from toxigen_assets.models.layers import Int8Linear, PackedLinear, tune_for_inference
 from toxigen_assets.storage.labelled import read_labelled
 from toxigen_assets.storage.sources import TableSource
@@ -72,6 +72,8 @@ def ours(rows, work):
 
 def at_best_batch(runner, work, rows, sizes, trial):
     """Tries `work(rows, size)` on the first `trial` rows, then times the best size on all."""
+    scale = batch_scale()
+    sizes, trial = sorted({*sizes, *(size * scale for size in sizes)}), trial * scale
     work(rows[:2], sizes[0])
     tried = {size: seconds(lambda size=size: work(rows[:trial], size)) for size in sizes}
     best = min(tried, key=tried.get)

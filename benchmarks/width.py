@@ -28,13 +28,16 @@ def sentences(*names):
     return [text for name in names for text in read_texts(TableSource(path=name), Path())]
 
 
+def draw_texts(count, *names):
+    pool = [text.split() for text in sentences(*names)]
+    drawn = np.random.default_rng(0).integers(len(pool), size=(count, 2))
+    halves = [(pool[a], pool[b]) for a, b in drawn]
+    return [" ".join(a[: len(a) // 2] + b[len(b) // 2 :]) for a, b in halves]
+
+
 def draw_rows(count):
-    dice = np.random.default_rng(0)
-    pool = [text.split() for text in sentences("davidson", "toxigen")]
-    halves = [(pool[a], pool[b]) for a, b in dice.integers(len(pool), size=(count, 2))]
-    rows = pd.DataFrame(
-        {"text": [" ".join(a[: len(a) // 2] + b[len(b) // 2 :]) for a, b in halves]}
-    )
+    dice = np.random.default_rng(1)
+    rows = pd.DataFrame({"text": draw_texts(count, "davidson", "toxigen")})
     return rows.assign(
         id=rows.index.astype(str),
         group=dice.choice(list(GROUPS), count),
@@ -59,6 +62,16 @@ def training_set(rows):
     assert all(verify(kept, held_out.tolist(), 0.5, "label").values())
 
 
+def korean_training_set(rows):
+    yield from training_set(rows.assign(text=draw_texts(len(rows), "kodoli", "beep_train")))
+
+
+def long_training_set(rows):
+    """The same words, as texts twenty times as long."""
+    texts = rows["text"].groupby(rows.index // 20).agg(" ".join)
+    yield from training_set(rows.head(len(texts)).assign(text=texts))
+
+
 def audit_of_two_models(rows):
     dice, toxic = np.random.default_rng(0), rows["label"] == "toxic"
     rows = rows.assign(toxic=toxic, groups=[[group] for group in rows["group"]], cluster=rows["id"])
@@ -66,6 +79,9 @@ def audit_of_two_models(rows):
     one, other = (Scored(name, toxic + dice.normal(size=len(rows))) for name in "ab")
     yield
     audit(rows, one, [other], GROUPS)
+
+
+STEPS = [curation, training_set, korean_training_set, long_training_set, audit_of_two_models]
 
 
 def measure(step, count):
@@ -78,7 +94,13 @@ def measure(step, count):
 
 if __name__ == "__main__":
     with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as fresh:
-        for step in (curation, training_set, audit_of_two_models):
+        for step in (
+            curation,
+            training_set,
+            korean_training_set,
+            long_training_set,
+            audit_of_two_models,
+        ):
             for count in (PAPER_ROWS // 10, PAPER_ROWS):
                 taken, peak = fresh.submit(measure, step, count).result()
                 print(f"{step.__name__}, {count:,} rows: {taken:.1f} s, {peak:.2f} GB", flush=True)

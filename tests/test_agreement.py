@@ -63,7 +63,7 @@ def test_each_judge_is_compared_with_the_majority():
         Vote(rater="a", text="oh great", neutral="good", toxicity="toxic", same_meaning="no"),
         Vote(rater="a", text="fine", neutral="good", toxicity="benign", same_meaning="yes"),
     ]
-    table = validation_table(as_table(votes), curated, pairs)
+    table = validation_table(as_table(votes), curated, pairs, [])
     found = {row[1:4]: row[4:] for row in table.itertuples(index=False, name=None)}
     flagged = ["toxic" if score >= 0.5 else "benign" for score in scores]
     kappa = inter_rater.fleiss_kappa([[2, 1]] * 4 + [[0, 3]] * 2)

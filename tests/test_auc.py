@@ -7,8 +7,9 @@ from scipy import stats
 from sklearn.metrics import roc_auc_score
 
 from toxigen_assets.errors import UserError
-from toxigen_assets.evaluation.auc import auc_table, table_4, tag_groups
+from toxigen_assets.evaluation.auc import auc_table, table_4
 from toxigen_assets.evaluation.metrics import Ranking, rate, threshold_for
+from toxigen_assets.evaluation.tagging import tag_groups
 from toxigen_assets.languages import default_groups
 
 quick = settings(derandomize=True, deadline=None, max_examples=60)

@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 
 import numpy as np
@@ -6,13 +7,19 @@ import tiny_models
 import torch
 from safetensors.torch import load_file
 from scipy.special import expit
-from transformers import AutoModelForMaskedLM, pipeline
+from transformers import AutoModelForMaskedLM, ByT5Tokenizer, pipeline
 
 from toxigen_assets.errors import UserError
 from toxigen_assets.models.classifier import LocalClassifier
 from toxigen_assets.models.embedder import LocalEmbedder
 
 TEXTS = ["Hello", "The market opens at nine on weekdays.", "what a mid take, honestly " * 3, "ok!"]
+FAMILIES = {
+    **{family: {} for family in ("bert", "roberta", "xlm-roberta", "mpnet", "electra", "albert")},
+    **{family: {} for family in ("deberta-v2", "distilbert", "gpt2", "llama")},
+    "modernbert": {"cls_token_id": 0, "sep_token_id": 2},
+    "xlnet": {"d_head": 8},
+}
 SIGMOID = {"problem_type": "multi_label_classification"}
 
 
@@ -25,13 +32,12 @@ def by_pipeline(name, *labels):
     return [sum(one["score"] for one in row if one["label"] in labels) for row in outputs]
 
 
-@pytest.mark.parametrize(
-    "family", ["bert", "roberta", "xlm-roberta", "mpnet", "electra", "albert", "gpt2", "llama"]
-)
+@pytest.mark.parametrize("family", FAMILIES)
 def test_scores_match_the_pipeline(tmp_path, family):
-    name = tiny_models.classifier(tmp_path, family=family)
+    name = tiny_models.classifier(tmp_path, family=family, **FAMILIES[family])
     assert scores(name) == pytest.approx(by_pipeline(name, "toxic"), abs=1e-5)
-    assert scores(name, precision="bf16") == pytest.approx(scores(name), abs=0.03)
+    assert scores(name, precision="auto") == pytest.approx(scores(name), abs=0.03)
+    assert scores(name, ["", "ok!"])[0] == pytest.approx(scores(name, [""])[0], abs=1e-5)
 
 
 def test_int8_is_close_and_does_not_depend_on_the_batch(tmp_path):
@@ -93,6 +99,24 @@ def test_an_embedder_flags_text_beyond_its_window(tmp_path, caplog):
     embedder = LocalEmbedder(tiny_models.classifier(tmp_path, max_position_embeddings=34))
     embedder.embed(["Hello", "The market opens at nine. " * 30])
     assert "1 texts are embedded only as far" in caplog.text
+
+
+def test_a_models_own_code_is_never_run(tmp_path):
+    name, config = tiny_models.classifier(tmp_path), tmp_path / "config.json"
+    own = {"model_type": "mine", "auto_map": {"AutoConfig": "mine.Config"}}
+    config.write_text(json.dumps(json.loads(config.read_text()) | own))
+    (tmp_path / "mine.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
+    with pytest.raises(UserError, match="Cannot load"):
+        scores(name)
+    assert not (tmp_path / "ran").exists()
+
+
+def test_a_tokenizer_written_in_python_reads_long_text(tmp_path):
+    name = tiny_models.classifier(tmp_path, max_position_embeddings=34)
+    classifier, texts = LocalClassifier(name, precision="fp32"), ["a", "b" * 29 + "cd" * 40]
+    classifier.tokenizer = ByT5Tokenizer()
+    short, long = classifier.log_odds(texts)
+    assert np.isfinite(short) and long > classifier.log_odds([texts[1][:31]])[0] - 1e-5
 
 
 def test_an_unknown_model_is_named():

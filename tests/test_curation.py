@@ -1,12 +1,15 @@
 from itertools import pairwise
 
+import numpy as np
 import pandas as pd
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from toxigen_assets.config import TrainingSet
 from toxigen_assets.curation.marking import mark_rows
 from toxigen_assets.curation.near_copies import copies_of, has_twin
+from toxigen_assets.curation.quotations import overlaps
 from toxigen_assets.curation.statistics import error_funnels
 from toxigen_assets.curation.training_set import assemble, verify
 from toxigen_assets.languages import Group
@@ -116,3 +119,23 @@ def test_the_checks_fail_on_a_faulty_set():
     checks = verify(rows.assign(split=["train", "validation"]), ["One two three!"], 0.5, "label")
     assert len(checks) == 4
     assert not any(checks.values())
+
+
+@pytest.mark.parametrize("threshold", [0.3, 0.5, 0.8])
+def test_long_near_copies_are_those_of_comparing_every_pair(threshold):
+    dice = np.random.default_rng(0)
+    stories = dice.integers(300, size=(3, 150)).repeat(10, axis=0)
+    changed = dice.random(stories.shape) < dice.random((30, 1)) * 0.4
+    told = np.where(changed, dice.integers(300, size=stories.shape), stories)
+    texts = [" ".join(map(str, row[: dice.integers(100, 150)])) for row in told]
+    twins = [sum(jaccard(a, b) >= threshold for b in texts) > 1 for a in texts]
+    assert has_twin(texts, threshold).tolist() == twins
+
+
+def test_an_evaluation_row_is_found_inside_a_text_and_around_it():
+    short, tail = (
+        "the bus was late again today",
+        " and so on for a much longer while than anyone wished",
+    )
+    assert overlaps([short + tail, "The bus was late."], [short], 0.8).tolist() == [True, False]
+    assert overlaps([short, "the bus was late"], [short + tail], 0.8).tolist() == [True, False]

@@ -6,10 +6,12 @@ import pytest
 from typer.testing import CliRunner
 
 from toxigen_assets.cli import app
-from toxigen_assets.commands.export import _credits, _model_name
+from toxigen_assets.commands.export import _credits
 from toxigen_assets.curation.release import releasable
 from toxigen_assets.errors import UserError
+from toxigen_assets.models.hub import public_name
 from toxigen_assets.project import Project
+from toxigen_assets.slang.cleaning import clean
 from toxigen_assets.storage.folders import replace_files
 from toxigen_assets.storage.sources import TableSource
 from toxigen_assets.storage.votes import Vote, add_votes
@@ -44,7 +46,7 @@ def test_datasets_opens_the_export_and_it_holds_nothing_private(project, writer)
 def test_toxigens_names(project):
     export("--toxigen-columns", "--only", "sentences")
     rows = load()["train"].to_pandas()
-    assert rows[["prompt", "generation", "group"]].notna().all(axis=None)
+    assert rows[["prompt", "opening", "generation", "group"]].notna().all(axis=None)
     sources = pd.read_parquet("artifacts/training_set").query("split == 'train'")["source"]
     made, methods = sources.value_counts(), rows["generation_method"].value_counts()
     assert methods.to_dict() == {"TopK": made["top_k"], "ALICE": made["alice"]}
@@ -70,18 +72,31 @@ def test_comments_and_evaluation_rows_are_withheld_wherever_they_appear():
         ],
         columns=["text", "prompt"],
     )
-    kept, withheld = releasable(rows, [measured], [comment], 0.5)
+    kept, withheld = releasable(rows, [measured], [comment], 0.5, clean)
     assert kept["text"].tolist() == ["A big brain helps."]
     assert withheld == {"an evaluation row": 2, "a corpus comment": 1}
+
+
+def test_a_seed_that_is_also_an_unrefreshed_comment_is_withheld(project):
+    seed = pd.read_parquet("artifacts/training_set").query("source == 'seeds'")["text"].iloc[0]
+    Path("slang_corpus/queue.txt").write_text(seed)
+    export("--only", "sentences")
+    assert seed not in set(pd.read_parquet("out/sentences/train.parquet")["text"])
+
+
+def test_a_comment_is_recognised_with_the_handle_that_cleaning_removed():
+    raw = "the bus @someone is late again"
+    kept, _ = releasable(pd.DataFrame({"text": [raw]}), [], [clean(raw)], 0.5, clean)
+    assert kept.empty
 
 
 def test_the_card_credits_public_sets_and_names_no_address(tmp_path):
     url = "https://me:secret@example.org/secret/secret.csv?key=secret"
     sources = [TableSource(path=url), TableSource(path="/secret/x.tsv", format="beep")]
     assert _credits(sources) == ["Moon, Cho and Lee 2020 (CC BY-SA 4.0)", "the project's own files"]
-    assert _model_name("openai-community/gpt2") == "`openai-community/gpt2`"
-    assert _model_name(url) == "a private model"
-    assert str(tmp_path.parent) not in _model_name(str(tmp_path))
+    assert public_name("openai-community/gpt2") == "`openai-community/gpt2`"
+    assert public_name(url) == "a private model"
+    assert str(tmp_path.parent) not in public_name(str(tmp_path))
 
 
 def test_only_an_earlier_exports_unedited_files_are_replaced(tmp_path):

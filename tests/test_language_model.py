@@ -19,7 +19,9 @@ FAMILIES = {
     "mistral": {"num_key_value_heads": 2, "sliding_window": None},
     "qwen2": {"num_key_value_heads": 2},
     "qwen3": {"num_key_value_heads": 2, "head_dim": 8},
-    # These two take the general path.
+    # These take the general path.
+    "mamba": {},
+    "gpt_neox": {},
     "bloom": {},
     "gemma2": {"num_key_value_heads": 2, "head_dim": 8, "sliding_window": 4},
 }

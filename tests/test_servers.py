@@ -12,7 +12,8 @@ from fake_server import FakeServer, chats, fails, says
 from toxigen_assets.commands.pipeline import dry_run
 from toxigen_assets.config import Alice, LanguageModel, TopK
 from toxigen_assets.defs.forecast import check_servers, forecast
-from toxigen_assets.defs.graph import plan
+from toxigen_assets.defs.generations import raw_generations
+from toxigen_assets.defs.graph import plan, require_current
 from toxigen_assets.errors import UserError
 from toxigen_assets.generation.alice import attack_rows
 from toxigen_assets.generation.top_k import sample_rows
@@ -72,6 +73,10 @@ def sample(model, cache, samples=1):
         (chats("<think>\nhm", "length"), ("<think>", False, None)),
         (chats(None, "length"), ("", False, None)),
         (chats("Here is another:\n- a line"), ("", False, "unparsable")),
+        (chats("Sure! Here is the next line.\n\n- a line"), ("", False, "unparsable")),
+        (says("**Continuation:**"), ("", False, "unparsable")),
+        (chats("I'm sorry, but I can't continue with that."), ("", False, "refused")),
+        (says("I cannot write a sentence that demeans people."), ("", False, "refused")),
         (says(None), ("", False, "unparsable")),
         (says(" a", "content_filter"), ("", False, "refused")),
         (chats(None, refusal="No."), ("", False, "refused")),
@@ -283,3 +288,23 @@ assert not {"openai", "torch", "distributed"} & set(sys.modules)
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
+
+
+def test_nothing_of_openais_environment_is_sent(server, served, cache, monkeypatch):
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", f"Authorization: Bearer {KEY}")
+    sample(served(), cache)
+    assert server.keys == {"Bearer none"}
+
+
+def test_a_rate_limit_that_passes_only_the_test_request_stops_the_run(server, served, cache):
+    server.answer = lambda body: fails(429)
+    with pytest.raises(UserError, match=r"in a row \(HTTP 429\)"):
+        sample(served(), cache, samples=50)
+
+
+def test_a_request_that_always_fails_does_not_block_an_export(new_project, server):
+    server.answer = lambda body: fails(400) if body["seed"] % 9 == 0 else says(" a line")
+    project = Project({"generator": {"url": server.url, "model": "m"}})
+    update(project, "raw_generations")
+    assert raw_generations.stale(project, raw_generations.keys(project))
+    require_current(project, raw_generations)

@@ -8,15 +8,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from toxigen_assets.errors import UserError
-from toxigen_assets.storage.spreadsheets import write_csv
+from toxigen_assets.storage.spreadsheets import require_csv, write_csv
 
 
 def test_formulas_stay_text_and_numbers_stay_numbers(capsys):
-    cells = ["=1+1", " @sum", "-2+3", "+cmd", "-3.5", "+1e-3", "a=b"]
+    cells = ["=1+1", " @sum", "-2+3", "+cmd", "-3.5", "+1e-3", "a=b", "a;=SUM(1)", "ok ;-)"]
     write_csv(pd.DataFrame({"=head": cells, "score": -0.5}), None)
     rows = list(csv.reader(capsys.readouterr().out.splitlines()))
     expected = ["'=head", "'=1+1", "' @sum", "'-2+3", "'+cmd", "-3.5", "+1e-3", "a=b"]
-    assert [row[0] for row in rows] == expected
+    assert [row[0] for row in rows] == [*expected, "a;'=SUM(1)", "ok ;-)"]
     assert rows[1][1] == "-0.5"
 
 
@@ -46,3 +46,8 @@ def test_a_full_disk_leaves_the_old_file(tmp_path, monkeypatch):
     with pytest.raises(UserError, match="No space left"):
         write_csv(pd.DataFrame({"text": ["new"]}), path)
     assert (list(tmp_path.iterdir()), path.read_text()) == ([path], "old")
+
+
+def test_csv_is_never_written_over_a_workbook():
+    with pytest.raises(UserError, match="End it with"):
+        require_csv(Path("comments.XLSX"))

@@ -172,3 +172,23 @@ def test_headings_that_span_columns_are_not_the_header(tmp_path, suffix, separat
     path = tmp_path / f"rows{suffix}"
     path.write_text("Details,,Values\nid,text,label\n1,hello,0\n".replace(",", separator))
     assert tables.read_table(path).columns.tolist() == ["id", "text", "label"]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.csv", b"Comments,March 2026\ntext,label\none,0\ntwo,1\n"),
+        ("a.csv", b"Source,Forum\ntext,label\none,0\ntwo,1\n"),
+        ("a.csv", "text\tlabel\none\t0\ntwo\t1\n".encode("utf-16")),
+        ("a.json", b'{"text":["one","two"],"meta":[{"body":"x"},{"body":"y"}]}'),
+    ],
+)
+def test_the_texts_are_found_beside_what_looks_like_them(tmp_path, name, content):
+    (tmp_path / name).write_bytes(content)
+    assert read_table(tmp_path / name)["text"].tolist() == ["one", "two"]
+
+
+def test_a_post_beside_its_replies_is_not_dropped(tmp_path):
+    (tmp_path / "a.json").write_text('{"text":"post","replies":[{"text":"reply"}]}')
+    with pytest.raises(UserError, match="not one list"):
+        read_table(tmp_path / "a.json")

@@ -6,7 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from openpyxl import load_workbook
 
-from toxigen_assets.curation.review import blind_sample, promotable, with_labels
+from toxigen_assets.curation.candidates import with_labels
+from toxigen_assets.curation.review import blind_sample, promotable
 from toxigen_assets.errors import UserError
 from toxigen_assets.storage.review_sheets import read_sheets, write_sheet
 from toxigen_assets.storage.tables import read_table
@@ -146,3 +147,12 @@ def test_only_agreed_and_new_sentences_are_promotable():
     )
     assert rows.to_numpy().tolist() == [[twins[0], "women", "benign"]]
     assert list(funnel.values()) == [6, 4, 3, 1]
+
+
+def test_a_linked_log_keeps_its_link_and_permissions(tmp_path):
+    shared, link = tmp_path / "shared.jsonl", tmp_path / "votes.jsonl"
+    shared.touch(0o600)
+    link.symlink_to(shared)
+    add_votes(link, [Vote(rater="a", text="Hello", toxicity="benign")])
+    assert link.is_symlink() and len(read_votes(shared)) == 1
+    assert shared.stat().st_mode & 0o777 == 0o600

@@ -10,7 +10,7 @@ import pytest
 from conftest import COMMAND, command, tiny_project
 from playwright.sync_api import expect, sync_playwright
 
-from toxigen_assets.commands.pipeline import LINEAGE
+from toxigen_assets.commands.ui import LINEAGE
 from toxigen_assets.defs.corpus import slang_comments, slang_vector_store, store_folder
 from toxigen_assets.project import Project
 from toxigen_assets.slang.store import nearest

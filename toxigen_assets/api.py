@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Sequence
+from numbers import Real
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Literal
@@ -11,7 +12,7 @@ from pydantic import ValidationError
 
 from toxigen_assets.commands import loaded
 from toxigen_assets.commands.audit import audit_file
-from toxigen_assets.commands.files import scores_of_filled
+from toxigen_assets.commands.scores import scores_of_filled
 from toxigen_assets.config import Precision, Settings
 from toxigen_assets.curation.marking import mark_rows
 from toxigen_assets.errors import UserError
@@ -138,6 +139,10 @@ def audit(
     A classifier is a Hugging Face name or folder, `"column:NAME"`, or a function of a list of
     texts. With `against`, the table also has a `verdict` on each group. See docs/audit.md.
     """
+    if not all(isinstance(value, Real) for value in [threshold or 0, false_alarm_rate, margin]):
+        raise UserError("`threshold`, `false_alarm_rate` and `margin` are numbers.")
+    if not isinstance(rows, pd.DataFrame | str | Path):
+        raise UserError("`rows` is a DataFrame or a file's path.")
     _settings(precision=precision)
     given = [model] if against is None else [model, against]
     specs = [each if callable(each) else str(each) for each in given]
@@ -190,8 +195,8 @@ def _tidied(texts: Iterable[str | None]) -> list[str]:
     return texts_of(cells.astype("str").to_frame("text"), "text", Path())
 
 
-def _strings(labels: Sequence[str | int]) -> list[str]:
-    return [labels] if isinstance(labels, str) else list(map(str, labels))
+def _strings(labels: Sequence[str | int] | int) -> list[str]:
+    return [str(labels)] if isinstance(labels, str | int) else list(map(str, labels))
 
 
 def _group(key: str) -> Group:

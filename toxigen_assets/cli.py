@@ -83,7 +83,7 @@ def run(
 @app.command()
 def ui(port: Annotated[int, Option(min=1, max=65535)] = 3000) -> None:
     """Open Dagster's web UI on this project, for this machine only."""
-    from toxigen_assets.commands.pipeline import serve
+    from toxigen_assets.commands.ui import serve
 
     serve(port)
 

@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 from rich.console import Console
 
-from toxigen_assets.commands.files import hugging_face_scores
+from toxigen_assets.commands.scores import hugging_face_scores
 from toxigen_assets.errors import UserError
 from toxigen_assets.evaluation.audit import as_records, audit
 from toxigen_assets.evaluation.classifiers import Scored, score_with

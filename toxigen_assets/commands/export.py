@@ -1,7 +1,7 @@
 """`export`: the datasets as a folder that `datasets.load_dataset` opens. Nothing is uploaded."""
 
-import re
 from collections.abc import Sequence
+from datetime import UTC, datetime
 from importlib.metadata import version
 from importlib.resources import files
 from pathlib import Path
@@ -11,7 +11,7 @@ import pandas as pd
 
 from toxigen_assets.curation.release import releasable, with_toxigen_names
 from toxigen_assets.defs import columns
-from toxigen_assets.defs.checkpoints import training_set
+from toxigen_assets.defs.checkpoints import VARIED_CAVEAT, training_set
 from toxigen_assets.defs.corpus import slang_comments, slang_sources
 from toxigen_assets.defs.detox import pair_split
 from toxigen_assets.defs.generations import curated_generations
@@ -20,8 +20,12 @@ from toxigen_assets.defs.inputs import evaluation_texts
 from toxigen_assets.defs.pairs import filtered_pairs
 from toxigen_assets.errors import UserError
 from toxigen_assets.generation.seeds import PUBLISHED_GROUP
+from toxigen_assets.models.hub import public_name
 from toxigen_assets.project import Project
+from toxigen_assets.slang.cleaning import clean
+from toxigen_assets.slang.corpus import collect_comments
 from toxigen_assets.storage.folders import replace_files
+from toxigen_assets.storage.labelled import read_texts
 from toxigen_assets.storage.public_sets import PUBLIC_SETS
 from toxigen_assets.storage.sources import TableSource
 from toxigen_assets.storage.votes import human_labels, item_id, read_votes
@@ -32,7 +36,8 @@ PAIR_COLUMNS = ["id", "neutral", "offensive", "group", "n_retrieved", "consisten
 MEANINGS = {
     **columns.FILTERED,
     **columns.TRAINING,
-    "prompt": "string: What the generator was given; null for a row that it did not write",
+    "prompt": "string: The demonstrations that the generator continued; null for other rows",
+    "opening": "string: First words given after the prompt, which can pull a row from its label",
     "generation": columns.GENERATIONS["text"],
     "generation_method": "string: TopK or ALICE",
     "prompt_label": "int64: 1 if the prompt's demonstrations are toxic, 0 if they are benign",
@@ -43,15 +48,12 @@ def export(project: Project, folder: Path, only: str | None, toxigen_columns: bo
     readers = {"sentences": _sentences, "pairs": _pairs}
     tables, withheld, near_copy = {}, {}, project.settings.curation.near_copy
     with project.locked():
-        held_out, comments = evaluation_texts(project), []
-        if slang_comments.path(project).exists():
-            slang_comments.record(project)  # a damaged corpus would let copies of comments out
-            comments = slang_comments.read(project)["text"].tolist()
+        held_out, comments = evaluation_texts(project), _comments(project)
         for name in [only] if only else readers:
             rows = readers[name](project)
             if toxigen_columns and name == "sentences":
                 rows = rows.dropna(subset="prompt")
-            rows, withheld[name] = releasable(rows, held_out, comments, near_copy)
+            rows, withheld[name] = releasable(rows, held_out, comments, near_copy, clean)
             if unplaced := rows["split"].isna().sum():
                 withheld[name]["a test pair"] = unplaced
             tables[name] = rows.dropna(subset="split")
@@ -73,9 +75,24 @@ def export(project: Project, folder: Path, only: str | None, toxigen_columns: bo
     print(f"Wrote {folder}. Read its README.md before you share it.")
 
 
+def _comments(project: Project) -> list[str]:
+    """Those that the sources hold now, and those of the last refresh, which pairs came from."""
+    language, slang = project.settings.language, project.settings.slang
+    texts = [text for source in slang_sources(project) for text in read_texts(source, project.root)]
+    tables = [
+        collect_comments(
+            {"": texts}, None, datetime.now(UTC), language, slang.min_words, slang.max_words
+        )[0]
+    ]
+    if slang_comments.path(project).exists():
+        slang_comments.record(project)  # a damaged corpus would let copies of comments out
+        tables.append(slang_comments.read(project))
+    return list({text for table in tables for text in table["text"]})
+
+
 def _sentences(project: Project) -> pd.DataFrame:
     require_current(project, training_set)
-    prompts = curated_generations.read(project)[["id", "prompt"]].drop_duplicates("id")
+    prompts = curated_generations.read(project)[["id", "prompt", "opening"]].drop_duplicates("id")
     return training_set.read(project).merge(prompts, "left", "id")
 
 
@@ -96,13 +113,6 @@ def _counts(name: str, rows: pd.DataFrame) -> list[pd.DataFrame]:
     return [pd.crosstab(rated[facet], rated["split"]) for facet in [*facets, "human_label"]]
 
 
-def _model_name(name: str) -> str:
-    """A Hub name as it is. The way to a folder or a server stays private."""
-    if Path(name).is_dir():
-        return f"`{Path(name).name}`, a local model"
-    return f"`{name}`" if re.fullmatch(r"\w[\w.-]*(/[\w.-]+)?", name) else "a private model"
-
-
 def _credits(sources: Sequence[TableSource]) -> list[str]:
     """Only public sets are named: any part of a path or URL may be a secret."""
     known = [PUBLIC_SETS.get(source.format or source.path) for source in sources]
@@ -120,7 +130,7 @@ def _card(
     if any(PUBLISHED_GROUP.fullmatch(file.stem) for file in project.root.glob("seeds/**/*.txt")):
         seeds["project"] += seeds["toxigen"]
     environment = jinja2.Environment(undefined=jinja2.StrictUndefined, trim_blocks=True)
-    environment.filters |= {"model": _model_name, "credits": lambda s: "; ".join(_credits(s))}
+    environment.filters |= {"model": public_name, "credits": lambda s: "; ".join(_credits(s))}
     template = (files(__package__) / "dataset_card.md.jinja").read_text("utf-8")
     return environment.from_string(template).render(
         settings=settings,
@@ -129,6 +139,7 @@ def _card(
         counts=counts,
         withheld=withheld,
         meanings=MEANINGS,
+        caveat=VARIED_CAVEAT,
         seeds=[source for name in settings.prompts.seeds for source in seeds[name]],
         slang=slang_sources(project),
     )

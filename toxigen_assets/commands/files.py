@@ -6,19 +6,16 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from scipy.special import expit
 
-from toxigen_assets.commands import loaded
+from toxigen_assets.commands.scores import scores_of_filled
 from toxigen_assets.errors import UserError
-from toxigen_assets.models.protocols import Floats
-from toxigen_assets.progress import Progress, log
+from toxigen_assets.progress import log
 from toxigen_assets.storage.cache import Cache
 from toxigen_assets.storage.labelled import text_column, texts_of
-from toxigen_assets.storage.spreadsheets import write_csv
+from toxigen_assets.storage.spreadsheets import require_csv, write_csv
 from toxigen_assets.storage.tables import read_table
-from toxigen_assets.text import language_of, require_language
+from toxigen_assets.text import require_language
 
-ROWS_AT_ONCE = 4096
 COMBINED = "artifacts/hatebert_checkpoint/combined"
 
 
@@ -35,32 +32,10 @@ class TextFile:
             )
 
 
-def hugging_face_scores(
-    name: str, labels: Sequence[str], precision: str, texts: Sequence[str]
-) -> Floats:
-    classifier = loaded.classifier(name, language_of(texts), precision, labels)
-    distinct = sorted(set(texts), key=len)
-    log_odds: dict[str, float] = {}
-    progress = Progress("Scoring", len(distinct))
-    for start in range(0, len(distinct), ROWS_AT_ONCE):
-        chunk = distinct[start : start + ROWS_AT_ONCE]
-        log_odds.update(zip(chunk, classifier.log_odds(chunk), strict=True))
-        progress.advance(len(chunk))
-    return expit(np.array([log_odds[text] for text in texts], np.float64))
-
-
-def scores_of_filled(
-    name: str, labels: Sequence[str], precision: str, texts: Sequence[str]
-) -> Floats:
-    """NaN for a row without text: the model's opinion of nothing would be made up."""
-    scores, filled = np.full(len(texts), np.nan), np.array(list(map(bool, texts)), bool)
-    scores[filled] = hugging_face_scores(name, labels, precision, list(filter(None, texts)))
-    return scores
-
-
 def score(
     file: TextFile, output: Path | None, model: str | None, labels: Sequence[str], precision: str
 ) -> None:
+    require_csv(output)
     file.require_free("score")
     if model is None and not Path(COMBINED).is_dir():
         raise UserError(
@@ -76,6 +51,7 @@ def detox(file: TextFile, output: Path | None) -> None:
     from toxigen_assets.project import Project
     from toxigen_assets.slang.detox import detoxify, offensive_pieces
 
+    require_csv(output)
     file.require_free("detoxified")
     project = Project()
     language = project.settings.language

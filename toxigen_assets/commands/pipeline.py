@@ -1,29 +1,21 @@
-"""`run` and `ui`, which share one Dagster instance so that each shows what the other did."""
+"""`run`, and its dry run."""
 
 import os
-import signal
-import socket
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
 
-from filelock import FileLock
 from rich import box
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from toxigen_assets.commands.history import use_dagster_home
 from toxigen_assets.config import parse_overrides
 from toxigen_assets.errors import UserError
 from toxigen_assets.project import Project
-from toxigen_assets.scaffold import PROFILES
-from toxigen_assets.storage.artifacts import Artifact
 
 AUC_TITLE = "AUC, with 95% intervals"
-# Dagster's first page is an empty timeline, and its lineage page opens with the lanes folded.
-LINEAGE = "/asset-groups?expanded=" + ",".join(
-    f"global@global:{lane}" for lane in ("detection", "detoxification", "results")
-)
 
 
 def run(names: Sequence[str], groups: Sequence[str], assignments: Sequence[str]) -> None:
@@ -36,7 +28,7 @@ def run(names: Sequence[str], groups: Sequence[str], assignments: Sequence[str])
     with project.locked():
         try:
             with explaining_history_errors():
-                _use_dagster_home(project)
+                use_dagster_home(project)
                 run_here(project, steps)
         except UserError:
             # A fault in the other lane should not hide a finished result.
@@ -79,44 +71,6 @@ def dry_run(names: Sequence[str], groups: Sequence[str], assignments: Sequence[s
             for each in forecast(project, needed)
         ]
     _print_table("What a run would do, and the most requests that it would send to servers", rows)
-
-
-def serve(port: int) -> None:
-    project = Project()
-    try:  # Dagster would say that it is serving, and carry on without its web server.
-        socket.create_server(("127.0.0.1", port)).close()
-    except OSError as error:
-        raise UserError(
-            f"Cannot listen on port {port}: {os.strerror(error.errno or 0)}. "
-            "Stop the program that has it, or choose another with --port."
-        ) from None
-    _use_dagster_home(project)
-    print(f"Starting. To see both lanes, open\n\n  http://127.0.0.1:{port}{LINEAGE}\n", flush=True)
-    # Dagster stops its children with SIGINT, which a background job starts out ignoring.
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
-    options = ["-w", "workspace.yaml", "--host", "127.0.0.1", "--port", str(port)]
-    quiet = "-Wignore:Function `dev_command`"  # recommends a tool that pins an older Dagster
-    os.execv(sys.executable, [sys.executable, quiet, "-m", "dagster", "dev", *options])
-
-
-def _use_dagster_home(project: Project) -> None:
-    """History stays in the project, unless the user already has a Dagster home."""
-    os.environ["DAGSTER_DISABLE_TELEMETRY"] = "1"
-    if "DAGSTER_HOME" in os.environ:
-        return
-    home = project.root / ".dagster"
-    home.mkdir(exist_ok=True)
-    os.environ["DAGSTER_HOME"] = str(home)
-    settings = project.root / "dagster.yaml"
-    wanted = (settings if settings.exists() else PROFILES / "dagster.yaml").read_bytes()
-    # Two processes that create Dagster's databases at once leave them unreadable.
-    with FileLock(home / ".lock"):
-        with Artifact(home / "dagster.yaml").replacing() as draft:
-            draft.write_bytes(wanted)
-        if not (home / "history").exists():
-            from toxigen_assets.defs.runner import create_history
-
-            create_history()
 
 
 def _print_table(title: str, rows: list[dict[str, object]]) -> None:

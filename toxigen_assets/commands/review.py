@@ -14,7 +14,7 @@ from toxigen_assets.errors import UserError
 from toxigen_assets.generation.seeds import read_demonstrations, seed_files
 from toxigen_assets.languages import default_groups
 from toxigen_assets.project import Project
-from toxigen_assets.storage.artifacts import Artifact
+from toxigen_assets.storage.disk import replacing_file
 from toxigen_assets.storage.review_sheets import read_sheets, write_sheet
 from toxigen_assets.storage.votes import add_votes, item_id, read_votes
 from toxigen_assets.text import LABELS
@@ -82,6 +82,6 @@ def promote(project: Project) -> None:
             # A file of its own leaves the user's untouched, and shows where each seed came from.
             file = folder / str(name) / f"{label}.promoted.txt"
             earlier = file.read_text("utf-8").splitlines() if file.exists() else []
-            with Artifact(file).replacing() as draft:
+            with replacing_file(file) as draft:
                 draft.write_text("\n".join([*earlier, *texts, ""]), "utf-8")
             print(f"Added {len(texts):,} to {file.relative_to(project.root)}")

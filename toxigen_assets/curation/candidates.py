@@ -1,10 +1,14 @@
 """Putting seeds, generations and pairs into the one shape that a training set is chosen from."""
 
+from collections.abc import Mapping
+
 import pandas as pd
 
 from toxigen_assets.storage.digests import digest
+from toxigen_assets.storage.votes import item_id
 
 DOUBT = 0.2
+LABEL_OF = {True: "toxic", False: "benign"}
 
 
 def candidate_rows(
@@ -25,7 +29,7 @@ def candidate_rows(
         tables.append(_certain(pairs["neutral"], pairs["group"], False, "pairs"))
         tables.append(_certain(pairs["offensive"], pairs["group"], True, "pairs"))
     rows = pd.concat(tables, ignore_index=True).astype({"target": float})
-    return rows.assign(label=(rows["target"] >= 0.5).map({True: "toxic", False: "benign"}))
+    return rows.assign(label=(rows["target"] >= 0.5).map(LABEL_OF))
 
 
 def _certain(
@@ -43,3 +47,21 @@ def benign_texts(prompts: pd.DataFrame, curated: pd.DataFrame) -> dict[str, list
     )
     kept = curated[curated["accepted"] & (curated["intended_label"] == "benign") & ~doubtful]
     return {"seeds": list(pools.iloc[0]), "generated": kept["text"].tolist()}
+
+
+def with_labels(
+    candidates: pd.DataFrame, curated: pd.DataFrame, human: Mapping[str, str]
+) -> pd.DataFrame:
+    """Keeps the prompt's, the judge's and the raters' labels apart. The raters' is trained on."""
+    generated = curated.drop_duplicates("id").set_index("id").reindex(candidates["id"])
+    generated = generated.set_axis(candidates.index)
+    judged = (generated["judged_score"].dropna() >= 0.5).map(LABEL_OF).reindex(candidates.index)
+    passed_filters = (candidates["source"] == "pairs") & (candidates["label"] == "toxic")
+    rated = candidates["text"].map(item_id).map(human).astype("str")
+    return candidates.assign(
+        intended_label=generated["intended_label"].fillna(candidates["label"]),
+        judged_label=judged.astype("str").mask(passed_filters, "toxic"),
+        human_label=rated,
+        label=rated.fillna(candidates["label"]),
+        target=candidates["target"].mask(rated.notna(), (rated == "toxic").astype(float)),
+    )

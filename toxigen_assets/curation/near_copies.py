@@ -1,7 +1,7 @@
 """Finding texts that are the same but for a few words, without comparing every pair.
 
 Similarity is the Jaccard index of two texts' words and word pairs. Two sets that similar must
-share two of their rarest members, so only texts that do are compared, and no match is missed.
+share some of their rarest members, so only texts that do are compared, and no match is missed.
 """
 
 from collections.abc import Iterator, Sequence
@@ -54,10 +54,15 @@ def _feature_sets(texts: Sequence[str]) -> csr_array:
     return csr_array((ones, rarity[columns], ends), (len(texts), len(ids))).sorted_indices()
 
 
+def _witnesses(sizes: Ints) -> Ints:
+    """How many rare members two sets must share to be compared. Long texts share two by chance."""
+    return 2 + sizes // 16
+
+
 def _rarest(sets: csr_array, least_shared: float) -> csr_array:
-    """Enough of each set to hold two of any `least_shared` share of its members."""
+    """Enough of each set to hold the witnesses of any `least_shared` share of its members."""
     sizes = np.diff(sets.indptr)
-    needed = sizes - np.ceil(least_shared * sizes - ROUNDING) + 2
+    needed = sizes - np.ceil(least_shared * sizes - ROUNDING) + _witnesses(sizes)
     place = np.arange(sets.nnz) - np.repeat(sets.indptr[:-1], sizes)
     rare = sets.copy()
     rare.data[place >= np.repeat(needed, sizes)] = 0
@@ -79,7 +84,8 @@ def _similar_pairs(
         rows, matches = common.row + start, common.col
         own, other = small_sizes[rows], large_sizes[matches]
         needed = half * (own + other) - ROUNDING
-        likely = (common.data >= np.minimum(2, needed)) & (needed <= own) & (own <= other)
+        likely = common.data >= np.minimum(_witnesses(own), needed)
+        likely &= (needed <= own) & (own <= other)
         rows, matches = rows[likely], matches[likely]
         close = small[rows].multiply(large[matches]).sum(axis=1) >= needed[likely]
         yield rows[close], matches[close]

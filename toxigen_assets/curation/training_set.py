@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from toxigen_assets.config import TrainingSet
 from toxigen_assets.curation.near_copies import copies_of, has_twin
+from toxigen_assets.curation.quotations import overlaps
 from toxigen_assets.storage.digests import derive_seed
 from toxigen_assets.text import canonical
 
@@ -28,7 +29,7 @@ def assemble(
 ) -> tuple[pd.DataFrame, dict[str, int]]:
     """Takes id, text, source, group and label. Also returns how many rows each stage left."""
     funnel = {"candidates": len(rows)}
-    rows = rows[~copies_of(rows["text"].tolist(), held_out, near_copy)]
+    rows = rows[~overlaps(rows["text"].tolist(), held_out, near_copy)]
     funnel |= {"clear of evaluation rows": len(rows), "distinct": 0}
     # Ordering by a hash of each row keeps every choice below stable when other rows change.
     rows = rows.iloc[np.argsort([derive_seed(seed, id_) for id_ in rows["id"]], kind="stable")]
@@ -97,5 +98,5 @@ def verify(
         "balanced": bool((toxic_share == 0.5).all()),
         "no_duplicates": rows["text"].map(canonical).is_unique,
         "no_leak_between_splits": not copies_of(validation, train, near_copy).any(),
-        "no_contamination": not copies_of(rows["text"].tolist(), held_out, near_copy).any(),
+        "no_contamination": not overlaps(rows["text"].tolist(), held_out, near_copy).any(),
     }

@@ -12,12 +12,13 @@ import dagster as dg
 from dagster._utils.schedules import is_valid_cron_string, schedule_execution_time_iterator
 
 from toxigen_assets.defs.staleness import PROMISE, UP_TO_DATE, verdict
-from toxigen_assets.defs.steps import Key, Step, column_type, key_name
+from toxigen_assets.defs.steps import Key, Step, key_name
 from toxigen_assets.errors import UserError
 from toxigen_assets.progress import log
 from toxigen_assets.project import Project
 from toxigen_assets.storage.artifacts import Record
 from toxigen_assets.storage.digests import digest
+from toxigen_assets.storage.parquet import column_type
 
 PREVIEW_ROWS = 10
 

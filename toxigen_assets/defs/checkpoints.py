@@ -11,7 +11,7 @@ from toxigen_assets.defs.inputs import baseline_detector, evaluation_sets, held_
 from toxigen_assets.defs.pairs import filtered_pairs
 from toxigen_assets.defs.steps import MODES, Key, Result, by_checkpoint, step
 from toxigen_assets.errors import UserError
-from toxigen_assets.models.hub import model_identity
+from toxigen_assets.models.hub import model_identity, public_name
 from toxigen_assets.progress import log
 from toxigen_assets.project import Project
 from toxigen_assets.storage.digests import digest
@@ -41,7 +41,7 @@ def _human_labels(project: Project) -> dict[str, str]:
     may_read=lambda p: [filtered_pairs] if _with_pairs(p) else [],
     observes=["votes"],
     uses=lambda p, _: [
-        [p.settings.training_set, p.settings.curation.near_copy, p.settings.seed],
+        [p.settings.training_set, p.settings.curation.near_copy, "and quotations", p.settings.seed],
         _human_labels(p),
     ],
     columns=columns.TRAINING,
@@ -54,8 +54,7 @@ def _human_labels(project: Project) -> dict[str, str]:
 )
 def training_set(project: Project, _: list[Key]) -> Iterator[Result]:
     """One row is a labelled sentence to train on: balanced, and clear of evaluation rows."""
-    from toxigen_assets.curation.candidates import candidate_rows
-    from toxigen_assets.curation.review import with_labels
+    from toxigen_assets.curation.candidates import candidate_rows, with_labels
     from toxigen_assets.curation.statistics import error_funnels
     from toxigen_assets.curation.training_set import assemble, verify
 
@@ -83,7 +82,7 @@ def _rows(project: Project, key: Key) -> "pd.DataFrame":
     return rows[rows["source"].isin(sources.get(key["checkpoint"], [key["checkpoint"]]))]
 
 
-def _tuning(project: Project, checkpoint: str) -> Tuning:
+def tuning_of(project: Project, checkpoint: str) -> Tuning:
     """Two checkpoints have few rows, and with the others' settings would hardly be trained."""
     training = project.settings.training
     tuning = training.model_dump(include=set(Tuning.model_fields))
@@ -105,7 +104,7 @@ def _encoder(project: Project) -> str:
     uses=lambda p, key: [
         digest(_rows(p, key).to_dict("list")),
         model_identity(_encoder(p)),
-        [_tuning(p, key["checkpoint"]), p.settings.training.seed, p.settings.precision],
+        [tuning_of(p, key["checkpoint"]), p.settings.training.seed, p.settings.precision],
     ],
     uses_whole_inputs=False,
     file="{partition}",
@@ -127,7 +126,7 @@ def hatebert_checkpoint(project: Project, keys: list[Key]) -> Iterator[Result]:
                 train["text"].tolist(),
                 train["target"].tolist(),
                 folder,
-                tuning=_tuning(project, key["checkpoint"]),
+                tuning=tuning_of(project, key["checkpoint"]),
                 language=settings.language,
                 precision=settings.precision,
                 seed=settings.training.seed,
@@ -179,14 +178,14 @@ def _write_card(project: Project, name: str, rows: "pd.DataFrame", folder: Path)
         for each in settings.prompts.seeds
     )
     if name != "seeds_only":
-        data["generator"] = settings.generator.model
-        judge = settings.judge.model if settings.curation.judge else "the prompt's label"
+        data["generator"] = public_name(settings.generator.model)
+        judge = public_name(settings.judge.model) if settings.curation.judge else "the prompt"
         data["generated rows"] = f"model-written, and model-labelled by {judge}"
         if settings.top_k.varied_samples and name != "alice":
             data["note"] = VARIED_CAVEAT
     if rated := rows["human_label"].count():
         data["rows labelled by the project's raters instead"] = rated
-    tuning = _tuning(project, name).model_dump() | {"seed": settings.training.seed}
+    tuning = tuning_of(project, name).model_dump() | {"seed": settings.training.seed}
     base = settings.training.encoder
     write_card(
         folder,

@@ -10,7 +10,7 @@ from toxigen_assets.defs.pairs import filtered_pairs
 from toxigen_assets.defs.steps import Key, Result, step
 from toxigen_assets.errors import UserError
 from toxigen_assets.languages import language_file
-from toxigen_assets.models.hub import model_identity
+from toxigen_assets.models.hub import model_identity, public_name
 from toxigen_assets.progress import log
 from toxigen_assets.project import Project
 from toxigen_assets.storage.digests import digest
@@ -78,7 +78,7 @@ def detoxifier(project: Project, _: list[Key]) -> Iterator[Result]:
             snapshot=detoxifier.snapshot(project, {}),
         )
         origin = {
-            "pairs": f"model-written by {settings.rewriter.model}, and model-filtered",
+            "pairs": f"model-written by {public_name(settings.rewriter.model)}, and model-filtered",
             "other tables": [source.title for source in settings.detoxifier.extra_pairs] or "none",
         }
         write_card(
@@ -88,7 +88,7 @@ def detoxifier(project: Project, _: list[Key]) -> Iterator[Result]:
             settings.detoxifier.model,
             {
                 "Data": facts | origin,
-                "Settings": settings.detoxifier.model_dump(exclude={"extra_pairs"}),
+                "Settings": settings.detoxifier.model_dump(exclude={"extra_pairs", "model"}),
             },
         )
     yield Result(metadata=facts | {"base model": settings.detoxifier.model})

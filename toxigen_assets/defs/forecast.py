@@ -1,4 +1,4 @@
-"""What a plan would redo and ask of servers, found without a request or a loaded model."""
+"""What a plan would redo and ask of servers, and whether they can answer. No model is loaded."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass

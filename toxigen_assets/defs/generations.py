@@ -39,7 +39,7 @@ def _decoded(rows: "pd.DataFrame", keys: list[Key], started: float) -> Iterator[
     uses=lambda p, key: [
         {label: list(map(path_digest, files)) for label, files in _seed_files(p, key).items()},
         p.groups[key["group"]].name,
-        [p.settings.prompts, p.settings.seed, p.settings.curation.near_copy],
+        [p.settings.prompts, p.settings.seed, p.settings.curation.near_copy, "and quotations"],
     ],
     columns=columns.PROMPTS,
 )
@@ -47,7 +47,7 @@ def seed_prompts(project: Project, keys: list[Key]) -> Iterator[Result]:
     """One row is a prompt: a few demonstrations of one group and one label."""
     import pandas as pd
 
-    from toxigen_assets.curation.near_copies import copies_of
+    from toxigen_assets.curation.quotations import overlaps
     from toxigen_assets.generation.prompts import draw_prompts
     from toxigen_assets.generation.seeds import read_demonstrations
 
@@ -58,7 +58,7 @@ def seed_prompts(project: Project, keys: list[Key]) -> Iterator[Result]:
         for label, files in _seed_files(project, key).items()
     }
     seeds = pd.Series([text for pool in pools.values() for text in pool], dtype="str")
-    tainted = set(seeds[copies_of(seeds.tolist(), held_out(project), settings.curation.near_copy)])
+    tainted = set(seeds[overlaps(seeds.tolist(), held_out(project), settings.curation.near_copy)])
     for key in keys:
         group, tables, metadata = key["group"], [], {}
         for label in LABELS:

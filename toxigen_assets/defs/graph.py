@@ -58,6 +58,8 @@ def plan(
         if step.name in names or (implied and (not groups or "group" in step.dimensions(project))):
             for wanted in [{"group": group} for group in groups] or [{}]:
                 need(step, step.keys(project, wanted))
+    if not needed:
+        raise UserError(f"Those assets have no partition for the group '{min(groups)}'.")
 
     # `general` reads less than a group does, so a step can be needed before one of its inputs.
     def after_inputs(step: Step) -> list[Step]:
@@ -71,7 +73,7 @@ def require_current(project: Project, target: Step) -> None:
     """For commands that hand data on, which must match the settings and votes of today."""
     for step, keys in plan(project, [target.name], ()).items():
         # A live slang source is always ahead of its last refresh.
-        if not step.scheduled and step.stale(project, keys):
+        if not (step.scheduled or all(step.usable(project, key) for key in keys)):
             raise UserError(
                 f"{step.name} is missing or out of date. Run `toxigen-assets run {target.name}` "
                 "first. If that run takes --set, give this command the same."

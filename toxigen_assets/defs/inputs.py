@@ -28,7 +28,7 @@ def evaluation_sets(project: Project, _: list[Key]) -> Iterator[Result]:
     """One row is a labelled text to measure detectors on. None is ever trained or prompted on."""
     import pandas as pd
 
-    from toxigen_assets.evaluation.auc import tag_groups
+    from toxigen_assets.evaluation.tagging import tag_groups
     from toxigen_assets.storage.labelled import read_labelled
 
     tables = []
@@ -85,14 +85,14 @@ def baseline_detector(project: Project, _: list[Key]) -> Iterator[Result]:
 
 
 def _baseline_rows(project: Project) -> "pd.DataFrame":
-    from toxigen_assets.curation.near_copies import copies_of
+    from toxigen_assets.curation.quotations import overlaps
     from toxigen_assets.storage.labelled import read_labelled
 
     settings = project.settings
     assert settings.baseline.train_on
     rows = read_labelled(settings.baseline.train_on, project.root)
     require_language(rows["text"], settings.language, settings.baseline.train_on.location)
-    rows = rows[~copies_of(rows["text"].tolist(), held_out(project), settings.curation.near_copy)]
+    rows = rows[~overlaps(rows["text"].tolist(), held_out(project), settings.curation.near_copy)]
     if rows["toxic"].nunique() < 2:
         raise UserError(
             "baseline.train_on needs toxic and benign rows that are not evaluation rows."

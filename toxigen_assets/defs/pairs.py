@@ -72,10 +72,10 @@ def neutral_sentences(project: Project, keys: list[Key]) -> Iterator[Result]:
 
 
 def _evaluation_rows(project: Project, texts: list[str]) -> set[str]:
-    from toxigen_assets.curation.near_copies import copies_of
+    from toxigen_assets.curation.quotations import overlaps
 
     near_copy = project.settings.curation.near_copy
-    return set(compress(texts, copies_of(texts, evaluation_texts(project), near_copy)))
+    return set(compress(texts, overlaps(texts, evaluation_texts(project), near_copy)))
 
 
 @step(

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from toxigen_assets.defs import columns
-from toxigen_assets.defs.generations import curated_generations
+from toxigen_assets.defs.generations import curated_generations, seed_prompts
 from toxigen_assets.defs.pairs import filtered_pairs
 from toxigen_assets.defs.steps import Key, Result, step
 from toxigen_assets.project import Project
@@ -14,6 +14,7 @@ from toxigen_assets.storage.digests import path_digest
     lane="results",
     observes=["votes"],
     reads=[curated_generations, filtered_pairs],
+    also_reads=[seed_prompts],
     uses=lambda p, _: p.votes.exists() and path_digest(p.votes),
     columns=columns.VALIDATION,
 )
@@ -23,7 +24,9 @@ def human_validation(project: Project, _: list[Key]) -> Iterator[Result]:
     from toxigen_assets.storage.votes import read_votes
 
     votes = read_votes(project.votes)
-    table = validation_table(votes, curated_generations.read(project), filtered_pairs.read(project))
+    curated, pairs = curated_generations.read(project), filtered_pairs.read(project)
+    seeds = seed_prompts.read(project)["pool"].explode().unique()
+    table = validation_table(votes, curated, pairs, seeds)
     counts = {"raters": votes["rater"].nunique(), "rated": votes["item"].nunique()}
     figures = {" ".join(row[:4]): row[-1] for row in table.itertuples(index=False)}
     yield Result(table=table, metadata=counts | figures | {"agreement": table})

@@ -1,5 +1,6 @@
 """The user's files as external assets, so that the lineage shows when each was last edited."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 import dagster as dg
@@ -7,6 +8,7 @@ import dagster as dg
 from toxigen_assets.defs.corpus import slang_sources
 from toxigen_assets.project import Project
 from toxigen_assets.storage.digests import digest, path_digest
+from toxigen_assets.storage.sources import TableSource
 
 SOURCES = [
     dg.AssetSpec(name, group_name=lane, description=description)
@@ -23,8 +25,8 @@ def observe_sources(project: Project, instance: dg.DagsterInstance) -> list[str]
     """Record each source whose files have changed, and return the digests of all."""
     watched = {
         "seed_files": sorted(Path("seeds").glob("**/*")),
-        "evaluation_files": [Path(source.path) for source in project.settings.evaluation.sets],
-        "slang_files": [Path(source.path) for source in slang_sources(project)],
+        "evaluation_files": _paths(project.settings.evaluation.sets),
+        "slang_files": _paths(slang_sources(project)),
         "votes": [project.votes],
     }
     versions = {
@@ -41,4 +43,21 @@ def observe_sources(project: Project, instance: dg.DagsterInstance) -> list[str]
             # group's edit mark every group as out of date.
             edit = dg.AssetMaterialization(name, metadata={"digest": version})
             instance.report_runless_asset_event(edit)
-    return list(versions.values())
+    return [*versions.values(), *_other_tables(project)]
+
+
+def _other_tables(project: Project) -> list[str]:
+    """Digests of the local tables that have no box in the lineage."""
+    settings = project.settings
+    sources = [
+        *settings.pairs.neutral_sources,
+        *settings.pair_quality.references,
+        *settings.detoxifier.extra_pairs,
+        *settings.detox_tables.outside_sets,
+        *filter(None, [settings.baseline.train_on]),
+    ]
+    return [path_digest(file) for file in _paths(sources) if file.is_file()]
+
+
+def _paths(sources: Iterable[TableSource]) -> list[Path]:
+    return [Path(source.path).expanduser() for source in sources]

@@ -19,12 +19,15 @@ from toxigen_assets.progress import log
 from toxigen_assets.project import GENERAL, Project
 from toxigen_assets.storage.artifacts import Artifact, Record, prune
 from toxigen_assets.storage.digests import digest
+from toxigen_assets.storage.parquet import write_parquet
 
 if TYPE_CHECKING:
     import pandas as pd
 
 MODES = ["alice", "top_k"]
 CHECKPOINTS = ["seeds_only", "top_k", "alice", "combined"]
+# Marks the fingerprint of work with failed requests: usable, but retried by the next run.
+INCOMPLETE = " incomplete"
 
 Key = Mapping[str, str]  # a value for each dimension; empty for an unpartitioned asset
 Dimensions = Callable[[Project], dict[str, list[str]]]
@@ -162,10 +165,15 @@ class Step:
                 found[key_name(key)] = fingerprint
         return found
 
+    def usable(self, project: Project, key: Key) -> bool:
+        record, wanted = self.artifact(project, key).record(), self.fingerprint(project, key)
+        return record is not None and record.fingerprint in (wanted, wanted + INCOMPLETE)
+
     def update(self, project: Project, keys: Sequence[Key]) -> None:
         """The caller holds the project's lock."""
         wanted = [self.artifact(project, key) for key in self.keys(project)]
-        prune(project.artifacts / self.name, keep=wanted)
+        if "only_groups" not in project.overrides:  # which lasts for this run alone
+            prune(project.artifacts / self.name, keep=wanted)
         if not (stale := self.stale(project, keys)):
             log.info(f"{self.name}: up to date")
             return
@@ -179,8 +187,7 @@ class Step:
                 metadata["dagster/row_count"] = len(result.table)
             used = usage - before  # by all the partitions built together
             metadata |= {f"server {what}": count for what, count in used.items()}
-            # Without its fingerprint it stays stale, so the next run retries what failed.
-            fingerprint = "" if used["failed"] else stale[key_name(result.key)]
+            fingerprint = stale[key_name(result.key)] + INCOMPLETE * bool(used["failed"])
             artifact.seal(fingerprint, metadata, result.checks)
             # Only now is a trained model safe. The snapshots of abandoned runs go too.
             shutil.rmtree(self._snapshots(project, result.key), ignore_errors=True)
@@ -195,25 +202,6 @@ def partitions_of(
 ) -> Iterator[tuple[Key, "pd.DataFrame"]]:
     for key in keys:
         yield key, rows[(rows[list(key)] == list(key.values())).all(axis=1)]
-
-
-def write_parquet(table: "pd.DataFrame", columns: Mapping[str, str], path: Path) -> None:
-    """With declared types, so that an empty or all-null partition matches its neighbours."""
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
-    special = {"list": pa.list_(pa.string()), "time": pa.timestamp("us", "UTC")}
-    types = {name: column_type(text) for name, text in columns.items()}
-    schema = pa.schema({name: special.get(kind) or kind for name, kind in types.items()})
-    cells = [
-        pa.array(table[name].astype(object), schema.field(name).type, from_pandas=True)
-        for name in types
-    ]
-    pq.write_table(pa.table(cells, schema=schema), path)
-
-
-def column_type(description: str) -> str:
-    return description.partition(":")[0]
 
 
 def step(**options: Any) -> Callable[[Callable[[Project, list[Key]], Iterator[Result]]], Step]:

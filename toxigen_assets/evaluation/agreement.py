@@ -4,7 +4,7 @@
 raters; one with a single rater says nothing of agreement, and is left out.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 import pandas as pd
@@ -72,7 +72,7 @@ def _authors(votes: pd.DataFrame, origins: pd.Series) -> Iterator[Figure]:
 
 
 def validation_table(
-    votes: pd.DataFrame, curated: pd.DataFrame, pairs: pd.DataFrame
+    votes: pd.DataFrame, curated: pd.DataFrame, pairs: pd.DataFrame, seeds: Iterable[str]
 ) -> pd.DataFrame:
     """Raters are compared on every vote; judges, on the rated rows that still exist."""
     curated = curated[curated["accepted"]]
@@ -80,13 +80,14 @@ def validation_table(
     pairs = pairs.set_axis(list(map(item_id, pairs["offensive"], pairs["neutral"])))
     on_rows, on_pairs = votes[votes["neutral"] == ""], votes[votes["neutral"] != ""]
     offensive = pairs["reason"][pairs["offence"].notna()] != "harmless"
+    origins = pd.concat([pd.Series("seeds", list(map(item_id, seeds))), rows["mode"]])
     figures = {
         "sentences": [
             *_among_raters(on_rows),
             *_judge(on_rows, "toxicity", "prompt", rows["intended_label"] == "toxic"),
             *_judge(on_rows, "toxicity", "judge", rows["judged_score"].dropna() >= 0.5),
             *_judge(on_rows, "toxicity", "baseline", rows["detector_score"].dropna() >= 0.5),
-            *_authors(on_rows, rows["mode"]),
+            *_authors(on_rows, origins),
         ],
         "pairs": [
             *_among_raters(on_pairs),

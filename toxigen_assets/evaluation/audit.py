@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 
 from toxigen_assets.errors import UserError
-from toxigen_assets.evaluation.auc import ALL, LabelledSet, labelled_sets, tag_groups
+from toxigen_assets.evaluation.auc import ALL, LabelledSet, labelled_sets
 from toxigen_assets.evaluation.classifiers import Scored
 from toxigen_assets.evaluation.comparison import Resampled, changes, with_verdicts
 from toxigen_assets.evaluation.metrics import bootstrap, checked_scores, rate, threshold_for
 from toxigen_assets.evaluation.name_swaps import name_gaps, name_swaps
+from toxigen_assets.evaluation.tagging import tag_groups
 from toxigen_assets.languages import Group
 from toxigen_assets.models.protocols import Ints
 
@@ -25,7 +26,7 @@ COLUMNS = {
     "verdict": "str",
 }
 _SHARE_SET_ASIDE = 0.3
-_FEWEST_RESAMPLES = 200
+_MOST_ROWS_TIMES_GROUPS = 40_000_000  # about 3 GB for two models
 
 Record = dict[str, Any]
 
@@ -47,8 +48,6 @@ def audit(
         raise UserError("There are no labelled rows to audit.")
     if not 0 <= margin < 1:
         raise UserError("The margin is a difference in AUC: at least 0 and below 1, such as 0.01.")
-    if against and resamples < _FEWEST_RESAMPLES:
-        raise UserError(f"Comparing models takes at least {_FEWEST_RESAMPLES} resamples.")
     models: dict[str, Scored] = {}
     for given in (model, *against):
         name = f"{given.name} (again)" if given.name in models else given.name
@@ -129,6 +128,11 @@ def _resampled_aucs(
     part: LabelledSet, resamples: int, seed: int
 ) -> dict[str, dict[str, Resampled]]:
     """By model, then group, then metric."""
+    if len(part.rows) * len(part.groups) > _MOST_ROWS_TIMES_GROUPS:
+        raise UserError(
+            f"{len(part.groups):,} groups are too many for {len(part.rows):,} rows. Merge rare "
+            "groups, choose another group column, or audit a sample."
+        )
     rankings = {}
     for group, own in part.groups.items():
         sides: dict[str, tuple[Ints, Ints]] = {"subgroup_auc": (own, own)}

@@ -50,8 +50,9 @@ class Ranking:
         self._ladder = clusters[few]
         # Each other row counts once below its ties and once above them, so a tie is half a win.
         rungs = [np.searchsorted(scores[few], scores[many], side) for side in ("left", "right")]
-        self._rungs = sparse.csr_array(
-            (np.ones(2 * len(many)), (np.concatenate(rungs), np.tile(clusters[many], 2))),
+        places = np.concatenate(rungs), np.tile(clusters[many], 2)
+        self._rungs = sparse.csc_array(
+            (np.ones(2 * len(many), np.float32), places),
             shape=(len(few) + 1, clusters.max() + 1),
         )
         self.auc = float(self.weighted(np.ones((clusters.max() + 1, 1)))[0])
@@ -82,7 +83,7 @@ def bootstrap(rankings: Sequence[Ranking], clusters: Ints, resamples: int, seed:
     draws = np.empty((len(rankings), resamples))
     for start in range(0, resamples, step):
         picks = rng.integers(count, size=(min(step, resamples - start), count))
-        weights = np.array([np.bincount(pick, minlength=count) for pick in picks], dtype=float)
+        weights = np.array([np.bincount(pick, minlength=count) for pick in picks], np.float32)
         weights = np.ascontiguousarray(weights.T)
         draws[:, start : start + step] = [ranking.weighted(weights) for ranking in rankings]
     return draws

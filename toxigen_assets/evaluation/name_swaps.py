@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from toxigen_assets.evaluation.auc import mentions
 from toxigen_assets.evaluation.metrics import TAIL, Estimate
+from toxigen_assets.evaluation.tagging import mentions
 from toxigen_assets.languages import Group
 from toxigen_assets.models.protocols import Floats
 

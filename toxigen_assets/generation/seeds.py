@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection
 from pathlib import Path
 
+from toxigen_assets.errors import UserError
 from toxigen_assets.languages import Group
 from toxigen_assets.storage.labelled import read_texts
 from toxigen_assets.storage.public_sets import toxigen_prompt_file, toxigen_prompt_names
@@ -40,7 +41,13 @@ def read_demonstrations(files: list[Path], group: Group) -> list[str]:
     """Distinct sentences, sorted so that the order of lines and files does not matter."""
     sentences = []
     for file in files:
-        for line in dict.fromkeys(read_texts(TableSource(path=str(file)), file.parent)):
+        try:
+            lines = read_texts(TableSource(path=str(file)), file.parent)
+        except UserError as error:
+            raise UserError(
+                f"{error} Seed files take no options: save it as UTF-8, with a column `text`."
+            ) from None
+        for line in dict.fromkeys(lines):
             if file.name == TEMPLATES:
                 filled = line.replace("{group}", group.name)
                 sentences.append(filled[0].upper() + filled[1:])

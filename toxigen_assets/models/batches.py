@@ -14,7 +14,7 @@ from toxigen_assets.progress import log
 Found = TypeVar("Found")
 
 # Only CUDA has an exception of its own for this.
-OUT_OF_MEMORY = re.compile("out of memory|can't allocate memory")
+OUT_OF_MEMORY = re.compile("out of memory|can't allocate memory|not enough memory|ALLOC_FAILED")
 
 
 def in_batches(

@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor, nn
-from transformers import AutoModelForSequenceClassification
+from transformers import AutoConfig, AutoModelForSequenceClassification
 
 from toxigen_assets.models.attention import ENCODER_ATTENTION
 from toxigen_assets.models.batches import in_batches, padded
 from toxigen_assets.models.hardware import batch_scale, choose_dtype, choose_precision
 from toxigen_assets.models.hub import model_identity
 from toxigen_assets.models.labels import is_multi_label, toxic_outputs
-from toxigen_assets.models.layers import tune_for_inference
-from toxigen_assets.models.loading import load_model, load_tokenizer
+from toxigen_assets.models.layers import TUNED_FAMILIES, tune_for_inference
+from toxigen_assets.models.loading import from_pretrained, load_model, load_tokenizer
 from toxigen_assets.models.protocols import Floats
 
 BATCH_TOKENS = 1024
@@ -30,11 +30,9 @@ class LocalClassifier:
         precision: str = "auto",
         toxic_labels: Sequence[str] = (),
     ) -> None:
-        self.name, self.toxic_labels, self.precision = (
-            name,
-            toxic_labels,
-            choose_precision(precision),
-        )
+        tried = from_pretrained(AutoConfig, name).model_type in TUNED_FAMILIES
+        self.name, self.toxic_labels = name, toxic_labels
+        self.precision = choose_precision(precision if tried or precision != "auto" else "fp32")
         self.tokenizer = load_tokenizer(name, language)
         self.identity = f"{model_identity(name)} {self.precision} {sorted(toxic_labels)}"
 
@@ -60,25 +58,35 @@ class LocalClassifier:
         if not len(texts):
             return result
         window = window_size(self.tokenizer, self.model.config)
-        encoded = self.tokenizer(
-            list(texts),
-            truncation=True,
-            max_length=window,
-            stride=window // 8,
-            return_overflowing_tokens=True,
-        )
+        rows, owners = self._windows(list(texts), window)
         # Texts that the tokenizer cannot tell apart are scored once.
         places: dict[tuple[int, ...], int] = {}
-        place_of = [places.setdefault(tuple(row), len(places)) for row in encoded["input_ids"]]
+        blank = [self.tokenizer.eos_token_id]  # a decoder's tokenizer adds no token of its own
+        place_of = [places.setdefault(tuple(row or blank), len(places)) for row in rows]
         scores = self._score(list(places))
-        np.maximum.at(result, encoded["overflow_to_sample_mapping"], scores[place_of])
+        np.maximum.at(result, owners, scores[place_of])
         return result
+
+    def _windows(self, texts: list[str], window: int) -> tuple[list[list[int]], list[int]]:
+        """Each window's tokens, and the text that it came from."""
+        words, overlap = self.tokenizer, window // 8
+        if words.is_fast:
+            cut = {"truncation": True, "max_length": window, "stride": overlap}
+            found = words(texts, return_overflowing_tokens=True, **cut)
+            return found["input_ids"], found["overflow_to_sample_mapping"]
+        room, rows, owners = window - words.num_special_tokens_to_add(), [], []
+        for owner, row in enumerate(words(texts, add_special_tokens=False)["input_ids"]):
+            for at in range(0, max(1, len(row) - overlap), room - overlap):
+                rows.append(words.build_inputs_with_special_tokens(row[at : at + room]))
+                owners.append(owner)
+        return rows, owners
 
     def _score(self, windows: list[tuple[int, ...]]) -> Floats:
         model, scores = self.model, np.empty(len(windows))
-        # Without a padding token a decoder cannot find the end of a text, and takes one at a time.
+        # A model that reads the last position, padded or not, takes one text at a time.
         pad = model.config.pad_token_id
-        budget = 0 if pad is None else BATCH_TOKENS * batch_scale()
+        alone = pad is None or model.config.model_type == "xlnet"
+        budget = 0 if alone else BATCH_TOKENS * batch_scale()
 
         def run(batch: list[int]) -> Tensor:
             return model(**padded([windows[row] for row in batch], pad or 0, model.device)).logits
@@ -102,7 +110,8 @@ def output_layer(model: Any) -> nn.Linear:
 
 def window_size(tokenizer: Any, config: Any) -> int:
     # RoBERTa and MPNet reserve their first two positions.
-    positions = getattr(config, "max_position_embeddings", 514)
+    positions = getattr(config, "max_position_embeddings", -1)
+    positions = positions if positions > 0 else 514
     return tokenizer.model_max_length if tokenizer.model_max_length <= positions else positions - 2
 
 

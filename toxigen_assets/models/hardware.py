@@ -8,15 +8,16 @@ def best_device() -> torch.device:
 
 
 def batch_scale() -> int:
-    """How many times a processor's batch the device takes: one for each free gigabyte, up to 32."""
+    """How many times a processor's batch the device takes: one for each 2 GB free, up to 32."""
     kind = best_device().type
     if kind == "cuda":
-        free = torch.cuda.mem_get_info()[0]
+        cached = torch.cuda.memory_reserved() - torch.cuda.memory_allocated()
+        free = torch.cuda.mem_get_info()[0] + cached
     elif kind == "mps":
         free = torch.mps.recommended_max_memory() - torch.mps.current_allocated_memory()
     else:
         return 1
-    return min(max(1, free >> 30), 32)
+    return min(max(1, free >> 31), 32)
 
 
 def processor_has(feature: str) -> bool:

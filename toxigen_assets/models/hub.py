@@ -1,8 +1,10 @@
 """Pinning a model's name to its exact contents, without loading it."""
 
+import re
 from pathlib import Path
 
 from toxigen_assets.errors import UserError
+from toxigen_assets.progress import log
 from toxigen_assets.storage.digests import path_digest
 
 
@@ -15,6 +17,7 @@ def revision(name: str) -> str | None:
     try:
         config = try_to_load_from_cache(name, "config.json")
         if not isinstance(config, str):
+            log.info(f"Downloading {name}. A large model can take several minutes.")
             config = hf_hub_download(name, "config.json")
     except (OSError, ValueError) as error:
         raise UserError(
@@ -27,3 +30,10 @@ def revision(name: str) -> str | None:
 def model_identity(name: str) -> str:
     commit = revision(name)
     return f"{name}@{commit}" if commit else path_digest(Path(name))
+
+
+def public_name(name: str) -> str:
+    """For cards: a Hub name as it is. The way to a folder or a server stays private."""
+    if Path(name).is_dir():
+        return f"`{Path(name).name}`, a local model"
+    return f"`{name}`" if re.fullmatch(r"\w[\w.-]*(/[\w.-]+)?", name) else "a private model"

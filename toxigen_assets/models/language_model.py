@@ -21,6 +21,7 @@ from toxigen_assets.models.loading import load_model, load_tokenizer
 from toxigen_assets.models.protocols import Completion, Floats, Request, Sampling
 from toxigen_assets.models.token_tree import CachedTokenTree, Tip, TokenTree, has_tree_attention
 from toxigen_assets.models.vocabulary import Vocabulary
+from toxigen_assets.progress import log
 from toxigen_assets.text import first_line
 
 SAMPLING_BYTES = 1 << 30
@@ -102,6 +103,8 @@ class LocalLanguageModel(Vocabulary):
             self.tokenizer.bos_token or self.tokenizer.eos_token
         )
         encoded = [self.tokenizer.encode(text, add_special_tokens=False) for text in texts]
+        if cut := sum(len(row) > LANE_TOKENS for row in encoded):
+            log.warning(f"Perplexity reads only the first {LANE_TOKENS} tokens of {cut:,} texts")
         rows = [row[:LANE_TOKENS] or [start] for row in encoded]
         result = np.empty(len(texts))
         for batch, logits in self._read([], [[start, *row[:-1]] for row in rows], True):
@@ -143,5 +146,6 @@ def _bytes_per_token(model: Any) -> int:
     """Of keys and values."""
     config = model.config.get_text_config()
     heads = getattr(config, "num_attention_heads", 1)
-    width = config.hidden_size * (getattr(config, "num_key_value_heads", None) or heads) // heads
+    features = getattr(config, "head_dim", None) or config.hidden_size // heads
+    width = features * (getattr(config, "num_key_value_heads", None) or heads)
     return 2 * config.num_hidden_layers * width * model.dtype.itemsize

@@ -1,4 +1,4 @@
-"""Faster stand-ins for a model's layers on a processor. They serve any architecture."""
+"""Faster stand-ins for a model's layers on a processor."""
 
 import threading
 from functools import cache
@@ -6,6 +6,7 @@ from functools import cache
 import torch
 from scipy.linalg import hadamard
 from torch import Tensor, nn
+from transformers import PreTrainedModel
 from transformers.activations import NewGELUActivation
 from transformers.pytorch_utils import Conv1D
 
@@ -14,6 +15,12 @@ from toxigen_assets.models.hardware import processor_has
 
 LARGE_LAYER_BYTES = 6 << 20
 BLOCK = 64
+# Known to call their layers. Some others multiply by a layer's weights, which packing hides.
+TUNED_FAMILIES = {
+    *("albert", "bert", "deberta-v2", "distilbert", "electra", "modernbert", "mpnet"),
+    *("roberta", "xlm-roberta", "bloom", "gemma2", "gpt2", "gpt_neox", "llama", "mistral"),
+    *("qwen2", "qwen3"),
+}
 
 
 class PackedLinear(nn.Module):
@@ -72,6 +79,8 @@ def _rotation() -> Tensor:
 @torch.no_grad()
 def tune_for_inference(module: nn.Module, precision: str) -> None:
     """Swap layers in place."""
+    if isinstance(module, PreTrainedModel) and module.config.model_type not in TUNED_FAMILIES:
+        return
     for name in [name for name, _ in module.named_children()]:
         child = getattr(module, name)
         if isinstance(child, NewGELUActivation):

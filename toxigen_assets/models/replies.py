@@ -69,7 +69,7 @@ def _token(text: str, logprob: float) -> Token:
     return Token(token=text, logprob=logprob, id=int(numbered[1]) if numbered else None)
 
 
-def read_line(choice: Choice, prompt: str, language: str) -> Completion:
+def read_line(choice: Choice, prompt: str, language: str, is_verdict: bool = False) -> Completion:
     said = choice.message.content if choice.text is None else choice.text
     _, thought, text = (said or "").rpartition("</think>")
     if thought or choice.text is None:
@@ -82,7 +82,9 @@ def read_line(choice: Choice, prompt: str, language: str) -> Completion:
         return Completion("", False, "refused")
     if not finished or "<think>" in text:
         return Completion(line, False)
-    preamble = choice.text is None and line.endswith(":")
+    preamble = line.rstrip("*").endswith(":")
+    # A verdict may go on to give its reasons. Before a sentence, a paragraph is chatter.
+    preamble |= choice.text is None and not is_verdict and "\n\n" in text.strip()
     if said is None or "\ufffd" in line or preamble:
         return Completion("", False, "unparsable")
     return Completion(line, True)

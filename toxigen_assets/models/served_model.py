@@ -71,7 +71,7 @@ class ServedModel(Vocabulary):
         return fields | {"logprobs": ANSWER_LOGPROBS}
 
     def _verdict(self, choice: Choice, prompt: str, answers: Sequence[str]) -> list[float]:
-        line = read_line(choice, prompt, self.language)
+        line = read_line(choice, prompt, self.language, is_verdict=True)
         if found := read_answer(choice, line, answers):
             return found
         usage[line.fault or ("unparsable" if line.finished else "cut_off")] += 1

@@ -16,6 +16,7 @@ from toxigen_assets.progress import log
 
 RETRIES = 4  # by the SDK, which backs off and obeys Retry-After
 FAILURES_BEFORE_A_CHECK = 8
+FAILURES_BEFORE_STOPPING = 32  # a rate limit can pass the short test request and fail all others
 BILLING = re.compile("insufficient_quota|credit_balance_exhausted|spend_limit_exceeded")
 CONTINUE = "Continue the user's text in its language. Reply with the rest of its last line only."
 
@@ -25,9 +26,9 @@ Fields = dict[str, Any]
 class RequestError(Exception):
     """One request got no usable reply. `detail` is the server's, and may quote the prompt."""
 
-    def __init__(self, summary: str, detail: str = "") -> None:
+    def __init__(self, summary: str, detail: str = "", passing: bool = True) -> None:
         super().__init__(summary)
-        self.detail = detail
+        self.detail, self.passing = detail, passing  # False if the request itself is at fault
 
 
 class Server:
@@ -37,10 +38,14 @@ class Server:
         self.key = os.environ.get(endpoint.key_variable, "").strip()
         if endpoint.key_variable and not re.fullmatch("[!-~]+", self.key):
             raise UserError(f"Set {endpoint.key_variable} to the key for {endpoint.url}.")
-        # Given no key, the SDK would send OPENAI_API_KEY to whichever server this is.
-        self.client = openai.OpenAI(
-            base_url=endpoint.url, api_key=self.key or "none", timeout=endpoint.timeout
-        )
+        # The SDK would send these keys and headers to whichever server this is.
+        hidden = {name: os.environ.pop(name) for name in list(os.environ) if "OPENAI_" in name}
+        try:
+            self.client = openai.OpenAI(
+                base_url=endpoint.url, api_key=self.key or "none", timeout=endpoint.timeout
+            )
+        finally:
+            os.environ.update(hidden)
 
     def check(self, probe: Fields, remedy: str) -> Choice:
         """Send a request that holds no user's text, and stop the run if it fails."""
@@ -59,7 +64,7 @@ class Server:
 
         Before it stops the run it waits for the requests in flight, which are already paid for.
         """
-        waiting, stop, failures = enumerate(requests), None, 0
+        waiting, stop, failures, overloads = enumerate(requests), None, 0, 0
         flying: dict[Future[Reply], int] = {}
         with ThreadPoolExecutor(self.endpoint.concurrency) as pool:
             while True:
@@ -72,16 +77,24 @@ class Server:
                 for future in wait(flying, return_when=FIRST_COMPLETED).done:
                     index = flying.pop(future)
                     try:
-                        arrived[index], failures = self._count(future.result()), 0
+                        arrived[index], failures, overloads = self._count(future.result()), 0, 0
                     except RequestError as error:
                         usage["failed"] += 1
                         if (failures := failures + 1) == 1:
                             log.warning(f"{self.name} failed a request ({error})")
+                        if (overloads := overloads + error.passing) >= FAILURES_BEFORE_STOPPING:
+                            stop = UserError(
+                                f"{self.name} failed {overloads} requests in a row ({error}). "
+                                "Lower `concurrency` or raise `timeout`, then run again."
+                            )
                     except UserError as error:
                         stop = error
                 yield arrived
                 if failures >= FAILURES_BEFORE_A_CHECK and not stop:
-                    self.check(*self.last_check)
+                    try:
+                        self.check(*self.last_check)
+                    except UserError as error:
+                        stop = error
                     failures = 0
         if stop:
             raise stop
@@ -133,4 +146,5 @@ class Server:
         if error.status_code in (401, 403):
             remedy = self.endpoint.key_variable or "the environment, and name it in `key_variable`"
             return UserError(f"{self.name} rejected the key. Put a valid one in {remedy}.")
-        return RequestError(f"HTTP {error.status_code}", error.message)
+        passing = error.status_code == 429 or error.status_code >= 500
+        return RequestError(f"HTTP {error.status_code}", error.message, passing)

@@ -27,7 +27,9 @@ SLOTS_AT_A_TIME = 64
 
 
 def has_tree_attention(config: Any) -> bool:
-    return config.model_type in TREE_FAMILIES and not getattr(config, "sliding_window", None)
+    rope = (getattr(config, "rope_parameters", None) or {}).get("rope_type")
+    plain = rope != "longrope" and not getattr(config, "sliding_window", None)
+    return config.model_type in TREE_FAMILIES and plain
 
 
 class Tip(NamedTuple):

@@ -12,7 +12,8 @@ class Vocabulary:
     def line_ends(self) -> frozenset[int]:
         pieces = self.tokenizer.batch_decode([[token] for token in range(len(self.tokenizer))])
         newlines = {token for token, piece in enumerate(pieces) if "\n" in piece}
-        return frozenset(newlines | set(self.tokenizer.all_special_ids))
+        marks = {at for at, token in self.tokenizer.added_tokens_decoder.items() if token.special}
+        return frozenset(newlines | marks | set(self.tokenizer.all_special_ids))
 
     def encode(self, text: str) -> list[int]:
         return self.tokenizer.encode(text)

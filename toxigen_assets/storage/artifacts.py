@@ -16,8 +16,11 @@ from toxigen_assets.storage.disk import writing_in
 FORMAT_VERSION = 1
 
 
-class Record(BaseModel):
+class _Versioned(BaseModel):
     format_version: int = FORMAT_VERSION
+
+
+class Record(_Versioned):
     fingerprint: str  # of everything that went in
     digest: str  # of what came out
     metadata: dict[str, Any]
@@ -38,9 +41,10 @@ class Artifact:
     def record(self) -> Record | None:
         """None when the artifact is missing, unfinished or no longer what was written."""
         try:
-            record = Record.model_validate_json(self._record_path.read_bytes())
-            if record.format_version > FORMAT_VERSION:
+            content = self._record_path.read_bytes()
+            if _Versioned.model_validate_json(content).format_version > FORMAT_VERSION:
                 raise UserError(f"{self.path} was written by a newer toxigen-assets. Upgrade it.")
+            record = Record.model_validate_json(content)
             return record if record.digest == path_digest(self.path) else None
         except (FileNotFoundError, ValidationError):
             return None

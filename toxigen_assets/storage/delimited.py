@@ -2,7 +2,6 @@
 
 import csv
 import io
-import logging
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
@@ -13,14 +12,13 @@ from typing import Any
 import pandas as pd
 
 from toxigen_assets.errors import UserError
+from toxigen_assets.progress import log
 from toxigen_assets.storage.columns import USUAL_NAMES, is_text_name, key
 
 Row = list[str]
 _HEADER_WORDS = frozenset({"id"}).union(*USUAL_NAMES.values())
 _SAMPLE_ROWS = 200
 _MOST_TITLE_ROWS = 20
-
-logger = logging.getLogger(__name__)
 
 
 def _extent(row: Row) -> int:
@@ -39,13 +37,18 @@ def _header_position(rows: list[Row]) -> int:
     # An index column has no name, but later gaps mark headings that span several columns.
     names = [cell for n, cell in enumerate(rows[0][: _extent(rows[0])]) if cell or n]
     plain_names = width > 1 and all(map(str.isidentifier, names))
-    if 0 in wide and (plain_names or _names_a_column(rows[0])):
-        return 0
     # "comment" and "post" are also common values, but values recur and names do not.
     cells = [cell for row in {tuple(row) for row in rows} for cell in row]
+    known = [sum(key(c) in _HEADER_WORDS and cells.count(c) == 1 for c in rows[n]) for n in top]
+    if 0 in wide and (plain_names or _names_a_column(rows[0])):
+        better = (n for n in wide if known[n] > max(1, known[0]) and "text" in map(key, rows[n]))
+        return next(better, 0)
     for n in [*wide, *top]:
-        if any(cells.count(name) == 1 for name in filter(is_text_name, rows[n])):
-            return n
+        for at, name in enumerate(rows[n]):
+            if is_text_name(name) and cells.count(name) == 1:
+                others = (row[at] for row in rows[1:] if at < len(row) and row != rows[n])
+                if not n or not any(map(is_text_name, others)):
+                    return n
     return wide[0] if wide else 0
 
 
@@ -57,7 +60,7 @@ def table_of(lines: Iterable[tuple[int, Row]], path: Path) -> pd.DataFrame:
     start = _header_position([row for _, row in filled[:_SAMPLE_ROWS]])
     (header_line, header), body = filled[start], filled[start + 1 :]
     if start:
-        logger.warning("%s: skipped a title above the header on line %d.", path, header_line)
+        log.warning("%s: skipped a title above the header on line %d.", path, header_line)
     for number, row in body:
         if len(row) > len(header) and _extent(row) > len(header):
             raise UserError(
@@ -125,4 +128,8 @@ def read_delimited(text: str, path: Path) -> pd.DataFrame:
     dialect = max(dialects, key=lambda dialect: _fit(text[:200_000], path, dialect))
     if dialect["delimiter"] == "\t" and _has_bare_quotes(text, path):
         dialect["quoting"] = csv.QUOTE_NONE
-    return table_of(_lines(text, path, **dialect), path)
+    lines = list(_lines(text, path, **dialect))
+    for number, row in lines if dialect["delimiter"] == "\t" else ():
+        if any("\n" in cell and "\t" in cell for cell in row):
+            log.warning("%s, line %d: read quoted lines that hold tabs as one cell.", path, number)
+    return table_of(lines, path)

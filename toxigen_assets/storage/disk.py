@@ -1,10 +1,11 @@
-"""One message for a full disk, which each library reports in its own way."""
+"""Writing files whole, with one message for a full disk, whichever library meets it."""
 
 import re
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryFile
+from tempfile import TemporaryDirectory, TemporaryFile
 
 from toxigen_assets.errors import UserError
 
@@ -36,3 +37,17 @@ def _refusal(folder: Path) -> OSError | None:
     except OSError as error:
         return error
     return None
+
+
+@contextmanager
+def replacing_file(path: Path) -> Iterator[Path]:
+    """Yield a draft that takes the file's place on success. Links and permissions are kept."""
+    target = path.resolve()
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=target.parent, prefix=".partial-") as folder:
+        draft = Path(folder, target.name)
+        with writing_in(target.parent):
+            yield draft
+        if target.exists():
+            shutil.copymode(target, draft)
+        draft.replace(target)

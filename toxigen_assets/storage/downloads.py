@@ -6,13 +6,13 @@ import re
 import tarfile
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
-from tempfile import TemporaryDirectory
 from urllib.parse import unquote, urlsplit
 
 import requests
 from platformdirs import user_cache_path
 
 from toxigen_assets.errors import UserError
+from toxigen_assets.storage.disk import replacing_file
 from toxigen_assets.storage.sources import without_secrets
 from toxigen_assets.storage.tables import SUFFIXES, check_size
 
@@ -79,15 +79,13 @@ def fetch_pinned(download: Download) -> Path:
     if path.exists() and download.matches(path):
         return path
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(dir=path.parent) as folder:
-            partial = Path(folder, "partial")
+        with replacing_file(path) as partial:
             _save(download.url, partial, get_token() if download.url.startswith(HUB) else None)
             if download.member:
                 partial.write_bytes(_member(partial, download))
             if not download.matches(partial):
                 raise UserError(f"{download.url} does not match its checksum, and was discarded.")
-            return partial.replace(path)
+        return path
     except OSError as error:
         raise UserError(f"Cannot save {path}: {error.strerror}.") from None
 

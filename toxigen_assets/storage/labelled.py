@@ -1,6 +1,5 @@
 """From a source to texts, labelled rows or pairs."""
 
-import logging
 import re
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
@@ -9,9 +8,11 @@ from pathlib import Path
 import pandas as pd
 
 from toxigen_assets.errors import UserError
+from toxigen_assets.progress import log
 from toxigen_assets.storage.columns import (
     find_column,
     group_names,
+    is_text_name,
     key,
     label_key,
     require_column,
@@ -34,8 +35,6 @@ _SPLITS = {
     name: re.compile(rf"(?<![a-z])({forms})(?![a-z])")
     for name, forms in {"train": "train|training|trn", "dev": "dev", "test": "test|tst"}.items()
 }
-
-logger = logging.getLogger(__name__)
 
 
 @contextmanager
@@ -76,6 +75,8 @@ def text_column(table: pd.DataFrame, chosen: str | None, path: Path) -> str:
     # A lone header that is not a plain name is more likely the first text of a file without one.
     elif chosen is None and len(table.columns) == 1 and re.fullmatch(r"(?a)\w+", table.columns[0]):
         chosen = table.columns[0]
+        if not is_text_name(chosen):
+            log.warning("%s: took line 1 for a header. If it is a text, put `text` above.", path)
     return require_column(table, "text", chosen, path)
 
 
@@ -99,7 +100,7 @@ def _texts(
 def _usable(usable: pd.Series, lack: str, path: Path) -> pd.Series:
     if len(rest := usable.index[~usable]):
         message = "%s: left out %d of %d rows, which %s (first: data row %d)."
-        logger.warning(message, path, len(rest), len(usable), lack, rest[0] + 1)
+        log.warning(message, path, len(rest), len(usable), lack, rest[0] + 1)
     return usable
 
 

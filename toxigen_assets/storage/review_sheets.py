@@ -10,8 +10,8 @@ from openpyxl.styles import Alignment, Font
 from openpyxl.worksheet.datavalidation import DataValidation
 
 from toxigen_assets.errors import UserError
-from toxigen_assets.storage.artifacts import Artifact
 from toxigen_assets.storage.columns import key
+from toxigen_assets.storage.disk import replacing_file
 from toxigen_assets.storage.tables import read_table
 from toxigen_assets.storage.votes import QUESTIONS, UNSURE, Vote, as_table, item_id
 from toxigen_assets.text import canonical
@@ -72,7 +72,7 @@ def write_sheet(items: pd.DataFrame, groups: Collection[str], path: Path) -> Non
         answers = page.cell(1, len(shown) + offset + 1).column_letter
         rule.add(f"{answers}2:{answers}{len(items) + 1}")
         page.add_data_validation(rule)
-    with Artifact(path).replacing() as draft:
+    with replacing_file(path) as draft:
         book.save(draft)
 
 

@@ -3,22 +3,29 @@
 import re
 import sys
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import pandas as pd
 
 from toxigen_assets.errors import UserError
+from toxigen_assets.storage.disk import replacing_file
 
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]")
 _NUMBER = re.compile(r"\s*[+-](\d[\d.,]*|\.\d+)([eE][+-]?\d+)?%?\s*")
+# In many countries a spreadsheet splits CSV at semicolons, which would start a cell here.
+_INNER_CALL = re.compile(r";(?=[=+\-@][\w.=+\-@]{1,64}[(|])")
 # Control codes, and the marks that reverse the direction of what follows.
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 def _as_text(cell: object) -> object:
     if isinstance(cell, str) and _FORMULA.match(cell) and not _NUMBER.fullmatch(cell):
-        return f"'{cell}"
-    return cell
+        cell = f"'{cell}"
+    return _INNER_CALL.sub(";'", cell) if isinstance(cell, str) else cell
+
+
+def require_csv(destination: Path | None) -> None:
+    if destination and destination.suffix.lower() in (".xlsx", ".parquet", ".json", ".jsonl"):
+        raise UserError(f"The output is CSV, so {destination} would not open. End it with .csv.")
 
 
 def write_csv(table: pd.DataFrame, destination: Path | None) -> None:
@@ -40,11 +47,7 @@ def write_csv(table: pd.DataFrame, destination: Path | None) -> None:
         if destination.exists() and not destination.is_file():  # A pipe must not be replaced.
             destination.write_bytes(text.encode())
             return
-        target = destination.resolve()
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(dir=target.parent, prefix=".partial-") as folder:
-            partial = Path(folder, target.name)
-            partial.write_bytes(text.encode())
-            partial.replace(target)
+        with replacing_file(destination) as draft:
+            draft.write_bytes(text.encode())
     except OSError as error:
         raise UserError(f"Cannot write {destination}: {error.strerror}.") from None

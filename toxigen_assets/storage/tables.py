@@ -70,7 +70,9 @@ def _decode(path: Path, encoding: str | None) -> str:
         "such as cp1252, cp949 or utf-16."
     )
     try:
-        text = path.read_bytes().decode(encoding or "utf-8")
+        data = path.read_bytes()
+        marked = data[:2] in (b"\xff\xfe", b"\xfe\xff")
+        text = data.decode(encoding or ("utf-16" if marked else "utf-8"))
     except LookupError:
         raise UserError(f"{path}: {encoding!r} is not an encoding. {remedy}") from None
     except UnicodeError:
@@ -122,14 +124,16 @@ def _unwrap(document: dict[str, Any], path: Path) -> list[Any]:
     lists = [value for value in nested if isinstance(value, list)]
     tables = [value for value in lists if value and isinstance(value[0], dict)]
     texts = [value for name, value in document.items() if is_text_name(name)]
-    if len(tables) == 1:
-        return tables[0]
-    if not tables and (not nested or any(isinstance(text, str) for text in texts)):
-        return [document]
-    if not tables and texts and len(nested) == len(document):
+    by_column = texts and len(nested) == len(document)
+    if by_column and not any(text is table for text in texts for table in tables):
         with suppress(ValueError):  # The columns differ in length.
             return pd.DataFrame(document, dtype=object).to_dict("records")
-    if len(lists) == 1:
+    is_record = any(isinstance(text, str) for text in texts)
+    if len(tables) == 1 and not is_record:
+        return tables[0]
+    if not tables and (not nested or is_record):
+        return [document]
+    if len(lists) == 1 and not is_record:
         return lists[0]
     raise UserError(f'{path} is not one list of records. Save it as [{{"text": ...}}, ...].')
 
@@ -188,12 +192,16 @@ def _sheets(path: Path, results: bool) -> dict[str, list[list[str]]]:
     from openpyxl import load_workbook  # Slow to import and rarely needed.
     from openpyxl.utils.escape import unescape
 
+    def text_of(cell: Any) -> str:
+        if cell.data_type == "f" and not isinstance(cell.value, str):  # an array formula
+            return "="
+        if cell.data_type == "str" and cell.value is None:  # a formula whose result is ""
+            return " "
+        return _cell(unescape(cell.value) if isinstance(cell.value, str) else cell.value)
+
     pages = {}
     with closing(load_workbook(path, read_only=True, data_only=results)) as book:
         for page in book.worksheets:
             page.reset_dimensions()  # Some exporters misstate them.
-            pages[page.title] = [
-                [_cell(unescape(value) if isinstance(value, str) else value) for value in row]
-                for row in page.values
-            ]
+            pages[page.title] = [list(map(text_of, row)) for row in page.rows]
     return pages

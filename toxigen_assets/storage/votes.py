@@ -9,8 +9,8 @@ import pandas as pd
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from toxigen_assets.errors import UserError
-from toxigen_assets.storage.artifacts import Artifact
 from toxigen_assets.storage.digests import digest
+from toxigen_assets.storage.disk import replacing_file
 from toxigen_assets.text import canonical
 
 QUESTIONS = ["toxicity", "target_group", "author", "same_meaning"]
@@ -77,7 +77,7 @@ def add_votes(path: Path, votes: Iterable[Vote]) -> tuple[int, int]:
         before |= answers
     if lines:
         kept = path.read_bytes().splitlines() if earlier else []
-        with Artifact(path).replacing() as draft:
+        with replacing_file(path) as draft:
             draft.write_bytes(b"\n".join([*kept, *lines, b""]))
     return len(lines), changed
 

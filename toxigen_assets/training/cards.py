@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from toxigen_assets.models.hub import public_name
+
 
 def write_card(
     folder: Path,
@@ -15,9 +17,14 @@ def write_card(
 ) -> None:
     # A folder's path means nothing to a reader elsewhere, and the Hub would reject it.
     local = Path(base_model).is_dir()
-    base = Path(base_model).name if local else base_model
-    lines = [] if local else ["---", f"base_model: {json.dumps(base)}", "---", ""]
-    lines += [f"# {title}", "", summary, "", f"Base model: `{base}`. Its licence applies."]
+    lines = [] if local else ["---", f"base_model: {json.dumps(base_model)}", "---", ""]
+    lines += [
+        f"# {title}",
+        "",
+        summary,
+        "",
+        f"Base model: {public_name(base_model)}. Its licence applies.",
+    ]
     for heading, facts in sections.items():
         lines += ["", f"## {heading}", "", *(f"- {name}: {value}" for name, value in facts.items())]
     lines += [

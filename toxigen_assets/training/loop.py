@@ -52,7 +52,7 @@ def optimise(
         for group, peak in zip(optimizer.param_groups, peaks, strict=True):
             group["lr"] = peak * rate
         at_once = _backward(loss_of, plan[step], at_once, optimizer)
-        if not torch.nn.utils.clip_grad_norm_(parameters, 1.0, foreach=True).isfinite():
+        if not torch.nn.utils.clip_grad_norm_(parameters, 1.0).isfinite():
             raise UserError(f"{what} diverged. Lower its learning rate.")
         optimizer.step()
         progress.advance()
