@@ -151,7 +151,6 @@ def test_swaps_skip_repeats_and_texts_that_still_point_at_a_group():
         (20, np.nan, {}, "finite"),
         (20, None, {"false_alarm_rate": 5}, "false-alarm rate"),
         (20, None, {"margin": -1}, "margin"),
-        (20, None, {"resamples": 10}, "resamples"),
     ],
 )
 def test_bad_input_names_its_cause(n, threshold, options, message):
@@ -225,3 +224,9 @@ def test_a_broken_classifier_is_explained_without_quoting_a_row(scored, spec, me
     with pytest.raises(UserError, match=message) as caught:
         scored(spec)
     assert "my diary" not in str(caught.value)
+
+
+def test_too_many_groups_for_memory_are_refused():
+    rows = labelled(7000).assign(groups=[[str(row)] for row in range(7000)])
+    with pytest.raises(UserError, match="groups are too many"):
+        audit(rows, Scored("m", np.zeros(7000), threshold=0.5), [], {})

@@ -63,7 +63,9 @@ def test_sheets_go_out_blind_and_come_back_as_agreement(project):
     assert table.loc[("raters", "fleiss_kappa"), ["n", "value"]].tolist() == pytest.approx(
         [24, -0.5]
     )
-    assert {"prompt", "baseline", "consistency_judge", "top_k"} <= set(table.index.levels[0])
+    assert {"prompt", "baseline", "consistency_judge", "top_k", "seeds"} <= set(
+        table.index.levels[0]
+    )
     review("export", "next.xlsx")
     assert not read_table(Path("next.xlsx"))["id"].isin(sheet["id"]).any()
 

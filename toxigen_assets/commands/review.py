@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from toxigen_assets.curation.candidates import candidate_rows
-from toxigen_assets.curation.review import blind_sample, promotable, with_labels
+from toxigen_assets.curation.candidates import candidate_rows, with_labels
+from toxigen_assets.curation.review import blind_sample, promotable
 from toxigen_assets.defs.generations import curated_generations, seed_prompts
 from toxigen_assets.defs.graph import require_current
 from toxigen_assets.defs.inputs import evaluation_texts

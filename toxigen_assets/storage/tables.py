@@ -128,12 +128,13 @@ def _unwrap(document: dict[str, Any], path: Path) -> list[Any]:
     if by_column and not any(text is table for text in texts for table in tables):
         with suppress(ValueError):  # The columns differ in length.
             return pd.DataFrame(document, dtype=object).to_dict("records")
-    is_record = any(isinstance(text, str) for text in texts)
-    if len(tables) == 1 and not is_record:
+    # A post beside its replies is ambiguous, unlike a wrapper's {"message": "ok"}.
+    is_post = isinstance(document.get("text"), str)
+    if len(tables) == 1 and not is_post:
         return tables[0]
-    if not tables and (not nested or is_record):
+    if not tables and (not nested or any(isinstance(text, str) for text in texts)):
         return [document]
-    if len(lists) == 1 and not is_record:
+    if len(lists) == 1 and not is_post:
         return lists[0]
     raise UserError(f'{path} is not one list of records. Save it as [{{"text": ...}}, ...].')
 
