@@ -31,6 +31,7 @@ def watch(spent):
         time.sleep(0.05)
         frame = sys._current_frames()[threading.main_thread().ident]
         files = " ".join(each.f_code.co_filename for each, _ in traceback.walk_stack(frame))
+        del frame  # or it keeps the run's database cursors open
         by_models = any(folder in files for folder in MODEL_WORK) and "models/hub.py" not in files
         kind = "models" if by_models else "orchestration"
         now = time.perf_counter()
