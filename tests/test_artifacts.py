@@ -1,6 +1,8 @@
 import pytest
 
+from toxigen_assets.defs.generations import seed_prompts
 from toxigen_assets.errors import UserError
+from toxigen_assets.project import Project
 from toxigen_assets.storage.artifacts import Artifact, prune
 from toxigen_assets.storage.cache import Cache, in_chunks
 
@@ -56,3 +58,15 @@ def test_an_interrupted_fill_keeps_its_finished_batches(tmp_path):
     assert cache.fill("Doubling", "a", [4, 1, 4, 2, 3], in_chunks(double, 2)) == [8, 2, 8, 4, 6]
     assert cache.fill("Doubling", "b", [1], in_chunks(double, 2)) == [2]
     assert asked[2:] == [[4, 3], [1]]
+
+
+def test_narrowing_one_run_to_a_group_keeps_the_others_tables(project):
+    narrowed = Project({"only_groups": ["women"]})
+    seed_prompts.update(narrowed, seed_prompts.keys(narrowed))
+    assert not seed_prompts.stale(Project(), [{"group": "asian"}])
+
+
+def test_a_newer_record_is_refused_whatever_its_fields(tmp_path):
+    (tmp_path / ".rows.json").write_text('{"format_version": 2}')
+    with pytest.raises(UserError, match="newer"):
+        Artifact(tmp_path / "rows").record()
