@@ -10,7 +10,7 @@ ui: .venv/installed
 	$(BIN)/toxigen-assets ui
 
 test: .venv/installed
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: .venv/installed
 	$(BIN)/ruff check .
