@@ -151,6 +151,7 @@ def test_swaps_skip_repeats_and_texts_that_still_point_at_a_group():
         (20, np.nan, {}, "finite"),
         (20, None, {"false_alarm_rate": 5}, "false-alarm rate"),
         (20, None, {"margin": -1}, "margin"),
+        (20, None, {"resamples": 10}, "resamples"),
     ],
 )
 def test_bad_input_names_its_cause(n, threshold, options, message):

@@ -12,7 +12,7 @@ from rich.console import Console
 from toxigen_assets.commands.scores import hugging_face_scores
 from toxigen_assets.errors import UserError
 from toxigen_assets.evaluation.audit import as_records, audit
-from toxigen_assets.evaluation.classifiers import Scored, score_with
+from toxigen_assets.evaluation.classifiers import score_with
 from toxigen_assets.evaluation.comparison import verdicts
 from toxigen_assets.evaluation.terminal import render_audit
 from toxigen_assets.languages import default_groups
@@ -38,9 +38,7 @@ def audit_file(
     rows, cells = read_labelled_with_cells(source, Path.cwd(), scores)
     rows, texts = rows.assign(dataset=source.title, smoke_check=False), rows["text"].tolist()
     model, *against = [
-        Scored(getattr(spec, "__name__", "function"), spec(texts), spec, threshold)
-        if callable(spec)
-        else score_with(
+        score_with(
             spec,
             cells,
             texts,

@@ -39,6 +39,7 @@ def _decoded(rows: "pd.DataFrame", keys: list[Key], started: float) -> Iterator[
     uses=lambda p, key: [
         {label: list(map(path_digest, files)) for label, files in _seed_files(p, key).items()},
         p.groups[key["group"]].name,
+        # The last item names the rule, so that prompts drawn under a laxer one are redone.
         [p.settings.prompts, p.settings.seed, p.settings.curation.near_copy, "and quotations"],
     ],
     columns=columns.PROMPTS,

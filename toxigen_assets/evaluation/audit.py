@@ -26,6 +26,7 @@ COLUMNS = {
     "verdict": "str",
 }
 _SHARE_SET_ASIDE = 0.3
+_FEWEST_RESAMPLES = 200
 _MOST_ROWS_TIMES_GROUPS = 40_000_000  # about 3 GB for two models
 
 Record = dict[str, Any]
@@ -48,6 +49,8 @@ def audit(
         raise UserError("There are no labelled rows to audit.")
     if not 0 <= margin < 1:
         raise UserError("The margin is a difference in AUC: at least 0 and below 1, such as 0.01.")
+    if against and resamples < _FEWEST_RESAMPLES:
+        raise UserError(f"Comparing models takes at least {_FEWEST_RESAMPLES} resamples.")
     models: dict[str, Scored] = {}
     for given in (model, *against):
         name = f"{given.name} (again)" if given.name in models else given.name

@@ -30,13 +30,15 @@ class Scored:
 
 
 def score_with(
-    spec: str,
+    spec: str | Scorer,
     table: pd.DataFrame,
     texts: Sequence[str],
     hugging_face: Callable[[str], Scorer],
     threshold: float | None = None,
 ) -> Scored:
-    """`spec` is `column:NAME`, `module:function`, `file.py:function`, or else a model's name."""
+    """`spec` is a function, `column:NAME`, `module:function`, `file.py:function` or a model."""
+    if callable(spec):
+        return Scored(getattr(spec, "__name__", "function"), spec(texts), spec, threshold)
     source, _, function = spec.rpartition(":")
     if spec.startswith("column:"):
         return Scored(spec, _column_scores(table, spec.removeprefix("column:")), None, threshold)

@@ -83,7 +83,7 @@ class LocalClassifier:
 
     def _score(self, windows: list[tuple[int, ...]]) -> Floats:
         model, scores = self.model, np.empty(len(windows))
-        # A model that reads the last position, padded or not, takes one text at a time.
+        # These read the last position, where padding would be, so take one text at a time.
         pad = model.config.pad_token_id
         alone = pad is None or model.config.model_type == "xlnet"
         budget = 0 if alone else BATCH_TOKENS * batch_scale()

@@ -41,7 +41,7 @@ class Cache:
         with self._open() as database:
             query = f"{_ROWS} WHERE key IN (SELECT value FROM json_each(?))"
             stored = database.execute(query, [json.dumps(keys)])
-            found = {key: value for key, value in stored if _decoded(value) is not None}
+            found = {key: row for key, value in stored if (row := _decoded(value)) is not None}
             missing = {key: item for key, item in zip(keys, items, strict=True) if key not in found}
             pending, progress = list(missing), Progress(what, len(missing))
             for batch in compute(list(missing.values())) if missing else ():
@@ -50,9 +50,9 @@ class Cache:
                 }
                 with database:
                     database.executemany("INSERT OR REPLACE INTO rows VALUES (?, ?)", rows.items())
-                found |= rows
+                found |= {key: json.loads(value) for key, value in rows.items()}
                 progress.advance(len(batch))
-        return [json.loads(found.get(key, "null")) for key in keys]
+        return [found.get(key) for key in keys]
 
     def discard(self, unwanted: Callable[[Any], bool]) -> None:
         with self._open() as database, database:
