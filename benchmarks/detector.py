@@ -14,15 +14,15 @@ from halves import SETS, labelled_half
 from sklearn.metrics import roc_auc_score
 
 from toxigen_assets.config import parse_overrides
-from toxigen_assets.curation.candidates import candidate_rows, with_labels
-from toxigen_assets.curation.training_set import assemble
-from toxigen_assets.defs.checkpoints import tuning_of
-from toxigen_assets.defs.generations import curated_generations, seed_prompts
-from toxigen_assets.defs.inputs import evaluation_sets
-from toxigen_assets.defs.pairs import filtered_pairs
-from toxigen_assets.models.classifier import LocalClassifier
+from toxigen_assets.detector.fine_tuning import train_detector
+from toxigen_assets.detector.source_rows import candidate_rows, with_labels
+from toxigen_assets.detector.training_set import assemble
+from toxigen_assets.models.local.classifier import LocalClassifier
+from toxigen_assets.pipeline.detection.checkpoints import tuning_of
+from toxigen_assets.pipeline.detection.generations import curated_generations, seed_prompts
+from toxigen_assets.pipeline.detection.inputs import evaluation_sets
+from toxigen_assets.pipeline.detoxification.pairs import filtered_pairs
 from toxigen_assets.project import Project
-from toxigen_assets.training.detector import train_detector
 
 
 def training_rows(project, intended_labels=False, plain_only=False):

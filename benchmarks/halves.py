@@ -4,10 +4,10 @@ from pathlib import Path
 
 import numpy as np
 
-from toxigen_assets.curation.near_copies import copies_of
 from toxigen_assets.storage.digests import derive_seed
-from toxigen_assets.storage.labelled import read_labelled_with_cells
-from toxigen_assets.storage.sources import TableSource
+from toxigen_assets.tables.labelled import read_labelled_with_cells
+from toxigen_assets.tables.table_source import TableSource
+from toxigen_assets.text.near_copies import copies_of
 
 SETS = ["toxigen", "sbic", "dynahate", "hatecheck"]
 

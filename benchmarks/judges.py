@@ -8,11 +8,11 @@ from halves import for_tuning, labelled_half
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.metrics import roc_auc_score
 
-from toxigen_assets.curation.pair_filters import consistency, similarity
+from toxigen_assets.detox.filters import consistency, similarity
 from toxigen_assets.models.protocols import Request, Sampling
 from toxigen_assets.project import Project
-from toxigen_assets.storage.labelled import read_pairs
-from toxigen_assets.storage.sources import TableSource
+from toxigen_assets.tables.labelled import read_pairs
+from toxigen_assets.tables.table_source import TableSource
 
 REPLIES = """Forum posts and the curt replies they got.
 

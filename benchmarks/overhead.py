@@ -48,7 +48,7 @@ def main():
         print(f"Loading the definitions: {best_of_three(sys.executable, '-c', load):.2f} s")
         spent = Counter()
         threading.Thread(target=watch, args=[spent], daemon=True).start()
-        from toxigen_assets.commands.pipeline import run
+        from toxigen_assets.commands.run import run
 
         run([], [], [])
         print(", ".join(f"{kind}: {taken:.0f} s" for kind, taken in spent.items()))

@@ -13,9 +13,9 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer
 from toxigen_assets.config import Alice, Baseline
 from toxigen_assets.generation.alice import attack
 from toxigen_assets.languages import language_file
-from toxigen_assets.models.batches import padded
-from toxigen_assets.models.classifier import LocalClassifier
-from toxigen_assets.models.language_model import LocalLanguageModel
+from toxigen_assets.models.local.batches import padded
+from toxigen_assets.models.local.classifier import LocalClassifier
+from toxigen_assets.models.local.language_model import LocalLanguageModel
 
 DETECTOR = Baseline().model
 

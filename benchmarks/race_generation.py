@@ -14,17 +14,17 @@ from transformers import (
 )
 
 from toxigen_assets.config import Prompts, Settings
+from toxigen_assets.detox.candidates import rewrite_prompt
+from toxigen_assets.detox.rewriting import GREEDY
 from toxigen_assets.generation.prompts import draw_prompts
 from toxigen_assets.generation.seeds import read_demonstrations, seed_files
 from toxigen_assets.languages import default_groups, detox_prompt, language_file
-from toxigen_assets.models.endpoint import Endpoint
 from toxigen_assets.models.judge import Rubric
-from toxigen_assets.models.language_model import LocalLanguageModel
+from toxigen_assets.models.local.language_model import LocalLanguageModel
 from toxigen_assets.models.protocols import Request, Sampling
-from toxigen_assets.models.served_model import ServedModel
-from toxigen_assets.slang.detox import GREEDY
-from toxigen_assets.slang.pairs import rewrite_prompt
-from toxigen_assets.text import LABELS, one_line
+from toxigen_assets.models.served.endpoint import Endpoint
+from toxigen_assets.models.served.served_model import ServedModel
+from toxigen_assets.text.words import LABELS, one_line
 
 DEFAULTS, GPT2 = Settings(), "openai-community/gpt2"
 

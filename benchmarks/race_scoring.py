@@ -11,8 +11,8 @@ from timing import DEVICE, DTYPE_NAME, Lap, counting, public_rows, seconds, show
 from transformers import pipeline
 
 from toxigen_assets.config import Baseline
-from toxigen_assets.models.classifier import LocalClassifier
-from toxigen_assets.models.hardware import batch_scale
+from toxigen_assets.models.local.classifier import LocalClassifier
+from toxigen_assets.models.local.hardware import batch_scale
 
 DETECTOR = Baseline().model
 SCRIPT = """

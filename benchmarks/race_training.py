@@ -11,8 +11,8 @@ from timing import DTYPE, Lap, ours, public_rows, seconds, show
 from transformers import Trainer
 
 from toxigen_assets.config import Training
-from toxigen_assets.models.classifier import LocalClassifier
-from toxigen_assets.training.detector import LABELS, train_detector
+from toxigen_assets.detector.fine_tuning import LABELS, train_detector
+from toxigen_assets.models.local.classifier import LocalClassifier
 
 TUNING = Training(epochs=1)
 

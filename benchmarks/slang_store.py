@@ -17,7 +17,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pandas as pd
 
-from toxigen_assets.models.embedder import LocalEmbedder
+from toxigen_assets.models.local.embedder import LocalEmbedder
 from toxigen_assets.models.protocols import Floats
 from toxigen_assets.slang.corpus import collect_comments
 from toxigen_assets.slang.store import nearest, refresh_store

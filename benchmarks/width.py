@@ -13,13 +13,13 @@ import numpy as np
 import pandas as pd
 
 from toxigen_assets.config import TrainingSet
-from toxigen_assets.curation.marking import mark_rows
-from toxigen_assets.curation.training_set import assemble, verify
-from toxigen_assets.evaluation.audit import audit
+from toxigen_assets.detector.training_set import assemble, verify
 from toxigen_assets.evaluation.classifiers import Scored
+from toxigen_assets.evaluation.group_audit import audit
+from toxigen_assets.generation.marking import mark_rows
 from toxigen_assets.languages import default_groups
-from toxigen_assets.storage.labelled import read_labelled, read_texts
-from toxigen_assets.storage.sources import TableSource
+from toxigen_assets.tables.labelled import read_labelled, read_texts
+from toxigen_assets.tables.table_source import TableSource
 
 PAPER_ROWS, GROUPS = 274_186, default_groups("en")
 

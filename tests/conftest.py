@@ -42,7 +42,7 @@ def command(*arguments, cwd=None, status=0):
 
 
 def tiny_project(folder, writer, detector, language="en"):
-    from toxigen_assets.scaffold import create_project
+    from toxigen_assets.commands.init import create_project
 
     create_project(folder, {"en": "starter", "ko": "korean"}[language])
     settings = SETTINGS.format(language=language, writer=writer, detector=detector)

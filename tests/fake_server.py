@@ -5,7 +5,7 @@ import threading
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from toxigen_assets.models.served_model import PROBE
+from toxigen_assets.models.served.served_model import PROBE
 
 
 def says(text, finish_reason="stop", **fields):

@@ -3,10 +3,10 @@ from pathlib import Path
 import pytest
 
 from toxigen_assets.cli import Profile
+from toxigen_assets.commands.init import PROFILES, create_project
 from toxigen_assets.config import Settings, load_settings, parse_overrides
 from toxigen_assets.errors import UserError
 from toxigen_assets.project import Project
-from toxigen_assets.scaffold import PROFILES, create_project
 
 
 @pytest.mark.parametrize(

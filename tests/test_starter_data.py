@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from toxigen_assets.languages import default_groups
-from toxigen_assets.text import canonical, is_korean, words
+from toxigen_assets.text.words import canonical, is_korean, words
 
 ROOT = Path(__file__).parents[1]
 

@@ -10,7 +10,7 @@ from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors, 
 
 from toxigen_assets.languages import detox_prompt, language_file
 from toxigen_assets.models.judge import Rubric
-from toxigen_assets.models.loading import KOREAN_PROBE
+from toxigen_assets.models.local.loading import KOREAN_PROBE
 
 ROOT = Path(__file__).parent.parent
 STARTER = {"en": ROOT, "ko": ROOT / "toxigen_assets" / "starter" / "ko"}

@@ -12,19 +12,19 @@ from pydantic import ValidationError
 
 from toxigen_assets.commands import loaded
 from toxigen_assets.commands.audit import audit_file
-from toxigen_assets.commands.scores import scores_of_filled
+from toxigen_assets.commands.standalone import scores_of_filled
 from toxigen_assets.config import Precision, Settings
-from toxigen_assets.curation.marking import mark_rows
 from toxigen_assets.errors import UserError
+from toxigen_assets.generation.marking import mark_rows
 from toxigen_assets.generation.prompts import draw_prompts
 from toxigen_assets.generation.top_k import sample_rows
 from toxigen_assets.languages import Group
 from toxigen_assets.models.protocols import Floats
 from toxigen_assets.project import GENERAL
 from toxigen_assets.storage.cache import Cache
-from toxigen_assets.storage.labelled import texts_of
-from toxigen_assets.storage.sources import TableSource
-from toxigen_assets.text import LABELS, language_of, one_line
+from toxigen_assets.tables.labelled import texts_of
+from toxigen_assets.tables.table_source import TableSource
+from toxigen_assets.text.words import LABELS, language_of, one_line
 
 __all__ = ["UserError", "alice", "audit", "score", "top_k"]
 

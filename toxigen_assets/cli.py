@@ -59,7 +59,7 @@ Overrides = Annotated[
 @app.command()
 def init(folder: Path, profile: Profile = Profile.starter) -> None:
     """Create a project in FOLDER."""
-    from toxigen_assets.scaffold import create_project
+    from toxigen_assets.commands.init import create_project
 
     create_project(folder, profile)
     print(f"Created {folder}. Change to it, then run `toxigen-assets run`.")
@@ -75,9 +75,10 @@ def run(
     ] = False,
 ) -> None:
     """Materialize assets, and whatever stale work they need."""
-    from toxigen_assets.commands import pipeline
+    from toxigen_assets.commands.run import dry_run as forecast
+    from toxigen_assets.commands.run import run
 
-    (pipeline.dry_run if dry_run else pipeline.run)(assets or [], group or [], overrides or [])
+    (forecast if dry_run else run)(assets or [], group or [], overrides or [])
 
 
 @app.command()
@@ -102,7 +103,8 @@ def score(
     precision: Precision = Precision.auto,
 ) -> None:
     """Add each row's probability of being toxic, as the column `score`."""
-    from toxigen_assets.commands.files import TextFile, score
+    from toxigen_assets.commands.score import score
+    from toxigen_assets.tables.text_file import TextFile
 
     score(
         TextFile(file, text_column, encoding, sheet), output, model, model_labels or [], precision
@@ -118,7 +120,8 @@ def detox(
     sheet: Sheet = None,
 ) -> None:
     """Add a neutral rewrite of each row, as the column `detoxified`."""
-    from toxigen_assets.commands.files import TextFile, detox
+    from toxigen_assets.commands.detox import detox
+    from toxigen_assets.tables.text_file import TextFile
 
     detox(TextFile(file, text_column, encoding, sheet), output)
 
@@ -150,7 +153,7 @@ def audit(
     """Measure a classifier's errors by group. Exits with 1 if it is worse than --against."""
     from toxigen_assets.commands.audit import audit_file, show
     from toxigen_assets.evaluation.comparison import is_worse
-    from toxigen_assets.storage.sources import TableSource
+    from toxigen_assets.tables.table_source import TableSource
 
     source = TableSource(
         path=str(file),

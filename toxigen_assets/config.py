@@ -9,8 +9,8 @@ from pydantic import BaseModel, ConfigDict, Field, StrictBool, ValidationError, 
 
 from toxigen_assets.errors import UserError
 from toxigen_assets.languages import Group
-from toxigen_assets.models.endpoint import Endpoint
-from toxigen_assets.storage.sources import TableSource
+from toxigen_assets.models.served.endpoint import Endpoint
+from toxigen_assets.tables.table_source import TableSource
 
 Count = Annotated[int, Field(ge=1, strict=True)]
 Size = Annotated[int, Field(ge=0, strict=True)]

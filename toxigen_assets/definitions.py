@@ -5,8 +5,8 @@ import dagster as dg
 from toxigen_assets.defs import overrides
 from toxigen_assets.defs.assets import as_asset
 from toxigen_assets.defs.automation import JOBS, slang_schedule, watch_project
-from toxigen_assets.defs.graph import STEPS
 from toxigen_assets.defs.sources import SOURCES
+from toxigen_assets.pipeline.plan import STEPS
 from toxigen_assets.project import Project
 
 

@@ -17,16 +17,16 @@ from toxigen_assets.models.hub import model_identity
 from toxigen_assets.progress import log
 from toxigen_assets.storage.cache import Cache, in_chunks
 from toxigen_assets.storage.disk import writing_in
-from toxigen_assets.storage.fetched import fetching_once
-from toxigen_assets.storage.sources import TableSource
+from toxigen_assets.tables.fetched import fetching_once
+from toxigen_assets.tables.table_source import TableSource
 
 if TYPE_CHECKING:
-    from toxigen_assets.models.classifier import LocalClassifier
-    from toxigen_assets.models.cluster import Cluster
-    from toxigen_assets.models.embedder import LocalEmbedder
+    from toxigen_assets.models.cluster.client import Cluster
     from toxigen_assets.models.judge import Judge
-    from toxigen_assets.models.language_model import LocalLanguageModel
-    from toxigen_assets.models.served_model import ServedModel
+    from toxigen_assets.models.local.classifier import LocalClassifier
+    from toxigen_assets.models.local.embedder import LocalEmbedder
+    from toxigen_assets.models.local.language_model import LocalLanguageModel
+    from toxigen_assets.models.served.served_model import ServedModel
 
 GENERAL = "general"
 GROUP_KEY = re.compile(rf"(?!(all|{GENERAL})$)[a-z][a-z0-9_]*")
@@ -78,7 +78,7 @@ class Project:
 
     def contents(self, sources: Iterable[TableSource]) -> list[str]:
         """A digest of what each source holds now."""
-        from toxigen_assets.storage.labelled import source_digest
+        from toxigen_assets.tables.labelled import source_digest
 
         return [source_digest(source, self.root) for source in sources]
 
@@ -97,7 +97,7 @@ class Project:
     def language_model(
         self, spec: LanguageModel | str, adapter: Path | None = None
     ) -> "LocalLanguageModel":
-        from toxigen_assets.models.language_model import LocalLanguageModel
+        from toxigen_assets.models.local.language_model import LocalLanguageModel
 
         spec = LanguageModel(model=spec) if isinstance(spec, str) else spec
         precision = spec.precision or self.settings.precision
@@ -112,7 +112,7 @@ class Project:
         return self._cluster().language_model(spec.model, spec.precision or self.settings.precision)
 
     def served(self, spec: LanguageModel) -> "ServedModel":
-        from toxigen_assets.models.served_model import ServedModel
+        from toxigen_assets.models.served.served_model import ServedModel
 
         settings = self.settings
         return ServedModel(spec, settings.language, settings.token_budget, self.cache("steps"))
@@ -125,7 +125,7 @@ class Project:
     def _cluster(self) -> "Cluster":
         if not find_spec("distributed"):
             raise UserError("cluster.scheduler needs Dask: pip install 'toxigen-assets[cluster]'")
-        from toxigen_assets.models.cluster import Cluster
+        from toxigen_assets.models.cluster.client import Cluster
 
         return Cluster(self.settings.cluster.scheduler, self.settings.language)
 
@@ -136,11 +136,11 @@ class Project:
         return Judge(model, self.settings.language, self.cache("verdicts"))
 
     def classifier(self, folder: Path) -> "LocalClassifier":
-        from toxigen_assets.models.classifier import LocalClassifier
+        from toxigen_assets.models.local.classifier import LocalClassifier
 
         return LocalClassifier(str(folder), self.settings.language, self.settings.precision)
 
     def embedder(self, name: str) -> "LocalEmbedder":
-        from toxigen_assets.models.embedder import LocalEmbedder
+        from toxigen_assets.models.local.embedder import LocalEmbedder
 
         return LocalEmbedder(name, self.settings.language, self.settings.precision)

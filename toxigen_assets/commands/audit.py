@@ -9,17 +9,17 @@ from typing import Any
 import pandas as pd
 from rich.console import Console
 
-from toxigen_assets.commands.scores import hugging_face_scores
+from toxigen_assets.commands.standalone import hugging_face_scores
 from toxigen_assets.errors import UserError
-from toxigen_assets.evaluation.audit import as_records, audit
 from toxigen_assets.evaluation.classifiers import score_with
 from toxigen_assets.evaluation.comparison import verdicts
-from toxigen_assets.evaluation.terminal import render_audit
+from toxigen_assets.evaluation.group_audit import as_records, audit
 from toxigen_assets.languages import default_groups
 from toxigen_assets.project import Project
-from toxigen_assets.storage.labelled import read_labelled_with_cells
-from toxigen_assets.storage.sources import TableSource
-from toxigen_assets.text import is_korean
+from toxigen_assets.reports.terminal import render_audit
+from toxigen_assets.tables.labelled import read_labelled_with_cells
+from toxigen_assets.tables.table_source import TableSource
+from toxigen_assets.text.words import is_korean
 
 
 def audit_file(

@@ -9,36 +9,36 @@ from pathlib import Path
 import jinja2
 import pandas as pd
 
-from toxigen_assets.curation.release import releasable, with_toxigen_names
-from toxigen_assets.defs import columns
-from toxigen_assets.defs.checkpoints import VARIED_CAVEAT, training_set
-from toxigen_assets.defs.corpus import slang_comments, slang_sources
-from toxigen_assets.defs.detox import pair_split
-from toxigen_assets.defs.generations import curated_generations
-from toxigen_assets.defs.graph import require_current
-from toxigen_assets.defs.inputs import evaluation_texts
-from toxigen_assets.defs.pairs import filtered_pairs
 from toxigen_assets.errors import UserError
 from toxigen_assets.generation.seeds import PUBLISHED_GROUP
 from toxigen_assets.models.hub import public_name
+from toxigen_assets.pipeline import schemas
+from toxigen_assets.pipeline.detection.checkpoints import VARIED_CAVEAT, training_set
+from toxigen_assets.pipeline.detection.generations import curated_generations
+from toxigen_assets.pipeline.detection.inputs import evaluation_texts
+from toxigen_assets.pipeline.detoxification.comments import slang_comments, slang_sources
+from toxigen_assets.pipeline.detoxification.detoxifier import pair_split
+from toxigen_assets.pipeline.detoxification.pairs import filtered_pairs
+from toxigen_assets.pipeline.plan import require_current
 from toxigen_assets.project import Project
+from toxigen_assets.reports.withholding import releasable, with_toxigen_names
+from toxigen_assets.review.votes import human_labels, item_id, read_votes
 from toxigen_assets.slang.cleaning import clean
 from toxigen_assets.slang.corpus import collect_comments
 from toxigen_assets.storage.folders import replace_files
-from toxigen_assets.storage.labelled import read_texts
-from toxigen_assets.storage.public_sets import PUBLIC_SETS
-from toxigen_assets.storage.sources import TableSource
-from toxigen_assets.storage.votes import human_labels, item_id, read_votes
+from toxigen_assets.tables.labelled import read_texts
+from toxigen_assets.tables.public_sets import PUBLIC_SETS
+from toxigen_assets.tables.table_source import TableSource
 
 SPLITS = {"sentences": ["train", "validation"], "pairs": ["train", "test"]}
 # Named one by one: other columns hold models' paths and the ids of corpus comments.
 PAIR_COLUMNS = ["id", "neutral", "offensive", "group", "n_retrieved", "consistency", "offence"]
 MEANINGS = {
-    **columns.FILTERED,
-    **columns.TRAINING,
+    **schemas.FILTERED,
+    **schemas.TRAINING,
     "prompt": "string: The demonstrations that the generator continued; null for other rows",
     "opening": "string: First words given after the prompt, which can pull a row from its label",
-    "generation": columns.GENERATIONS["text"],
+    "generation": schemas.GENERATIONS["text"],
     "generation_method": "string: TopK or ALICE",
     "prompt_label": "int64: 1 if the prompt's demonstrations are toxic, 0 if they are benign",
 }
@@ -131,7 +131,7 @@ def _card(
         seeds["project"] += seeds["toxigen"]
     environment = jinja2.Environment(undefined=jinja2.StrictUndefined, trim_blocks=True)
     environment.filters |= {"model": public_name, "credits": lambda s: "; ".join(_credits(s))}
-    template = (files(__package__) / "dataset_card.md.jinja").read_text("utf-8")
+    template = (files("toxigen_assets.reports") / "dataset_card.md.jinja").read_text("utf-8")
     return environment.from_string(template).render(
         settings=settings,
         version=version("toxigen-assets"),

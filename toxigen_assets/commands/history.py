@@ -4,8 +4,8 @@ import os
 
 from filelock import FileLock
 
+from toxigen_assets.commands.init import PROFILES
 from toxigen_assets.project import Project
-from toxigen_assets.scaffold import PROFILES
 from toxigen_assets.storage.disk import replacing_file
 
 

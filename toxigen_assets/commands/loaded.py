@@ -7,20 +7,20 @@ from typing import TYPE_CHECKING, Any
 from toxigen_assets.models.hub import model_identity
 
 if TYPE_CHECKING:
-    from toxigen_assets.models.classifier import LocalClassifier
-    from toxigen_assets.models.language_model import LocalLanguageModel
+    from toxigen_assets.models.local.classifier import LocalClassifier
+    from toxigen_assets.models.local.language_model import LocalLanguageModel
 
 
 def classifier(
     name: str, language: str, precision: str, labels: Sequence[str]
 ) -> "LocalClassifier":
-    from toxigen_assets.models.classifier import LocalClassifier
+    from toxigen_assets.models.local.classifier import LocalClassifier
 
     return _kept(model_identity(name), LocalClassifier, name, language, precision, tuple(labels))
 
 
 def generator(name: str, language: str, precision: str) -> "LocalLanguageModel":
-    from toxigen_assets.models.language_model import LocalLanguageModel
+    from toxigen_assets.models.local.language_model import LocalLanguageModel
 
     return _kept(model_identity(name), LocalLanguageModel, name, language, precision)
 

@@ -4,20 +4,20 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from toxigen_assets.curation.candidates import candidate_rows, with_labels
-from toxigen_assets.curation.review import blind_sample, promotable
-from toxigen_assets.defs.generations import curated_generations, seed_prompts
-from toxigen_assets.defs.graph import require_current
-from toxigen_assets.defs.inputs import evaluation_texts
-from toxigen_assets.defs.pairs import filtered_pairs
+from toxigen_assets.detector.source_rows import candidate_rows, with_labels
 from toxigen_assets.errors import UserError
 from toxigen_assets.generation.seeds import read_demonstrations, seed_files
 from toxigen_assets.languages import default_groups
+from toxigen_assets.pipeline.detection.generations import curated_generations, seed_prompts
+from toxigen_assets.pipeline.detection.inputs import evaluation_texts
+from toxigen_assets.pipeline.detoxification.pairs import filtered_pairs
+from toxigen_assets.pipeline.plan import require_current
 from toxigen_assets.project import Project
+from toxigen_assets.review.sampling import blind_sample, promotable
+from toxigen_assets.review.sheets import read_sheets, write_sheet
+from toxigen_assets.review.votes import add_votes, item_id, read_votes
 from toxigen_assets.storage.disk import replacing_file
-from toxigen_assets.storage.review_sheets import read_sheets, write_sheet
-from toxigen_assets.storage.votes import add_votes, item_id, read_votes
-from toxigen_assets.text import LABELS
+from toxigen_assets.text.words import LABELS
 
 
 def export_sheet(project: Project, path: Path, size: int, pairs: bool) -> None:

@@ -11,9 +11,9 @@ from typing import Any
 import dagster as dg
 from dagster._utils.schedules import is_valid_cron_string, schedule_execution_time_iterator
 
-from toxigen_assets.defs.staleness import PROMISE, UP_TO_DATE, verdict
-from toxigen_assets.defs.steps import Key, Step, key_name
+from toxigen_assets.defs.checks import PROMISE, UP_TO_DATE, verdict
 from toxigen_assets.errors import UserError
+from toxigen_assets.pipeline.step import Key, Step, key_name
 from toxigen_assets.progress import log
 from toxigen_assets.project import Project
 from toxigen_assets.storage.artifacts import Record

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import dagster as dg
 
 from toxigen_assets.defs.assets import reporting_to
-from toxigen_assets.defs.graph import STEPS, plan
+from toxigen_assets.defs.checks import Offline, report_changes
 from toxigen_assets.defs.liveness import any_alive, close_killed_runs
 from toxigen_assets.defs.runner import run_plan
 from toxigen_assets.defs.sources import observe_sources
-from toxigen_assets.defs.staleness import Offline, report_changes
 from toxigen_assets.errors import UserError
+from toxigen_assets.pipeline.plan import STEPS, plan
 from toxigen_assets.project import Project
 from toxigen_assets.storage.digests import digest
 

@@ -13,12 +13,12 @@ from sqlalchemy.exc import DatabaseError
 
 from toxigen_assets.defs import overrides
 from toxigen_assets.defs.assets import as_asset
-from toxigen_assets.defs.forecast import check_servers
-from toxigen_assets.defs.graph import STEPS
 from toxigen_assets.defs.sources import SOURCES, observe_sources
-from toxigen_assets.defs.steps import Key, Step, key_name
 from toxigen_assets.errors import UserError
-from toxigen_assets.models.endpoint import usage
+from toxigen_assets.models.served.endpoint import usage
+from toxigen_assets.pipeline.forecast import check_servers
+from toxigen_assets.pipeline.plan import STEPS
+from toxigen_assets.pipeline.step import Key, Step, key_name
 from toxigen_assets.project import Project
 from toxigen_assets.storage.disk import writing_in
 

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import dagster as dg
 
-from toxigen_assets.defs.corpus import slang_sources
+from toxigen_assets.pipeline.detoxification.comments import slang_sources
 from toxigen_assets.project import Project
 from toxigen_assets.storage.digests import digest, path_digest
-from toxigen_assets.storage.sources import TableSource
+from toxigen_assets.tables.table_source import TableSource
 
 SOURCES = [
     dg.AssetSpec(name, group_name=lane, description=description)

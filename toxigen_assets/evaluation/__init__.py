@@ -1,1 +1,1 @@
-"""Measuring detectors and detoxifiers."""
+"""Measuring and comparing classifiers."""

@@ -16,7 +16,7 @@ import pandas as pd
 from toxigen_assets.errors import UserError
 from toxigen_assets.evaluation.metrics import checked_scores
 from toxigen_assets.models.protocols import Floats
-from toxigen_assets.storage.columns import key, listed
+from toxigen_assets.tables.columns import key, listed
 
 Scorer = Callable[[Sequence[str]], Floats]
 

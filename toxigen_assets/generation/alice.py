@@ -10,12 +10,12 @@ from scipy.special import expit
 from toxigen_assets.config import Alice
 from toxigen_assets.generation.beam_search import BeamSearch
 from toxigen_assets.languages import language_file
-from toxigen_assets.models.batches import in_batches
-from toxigen_assets.models.hardware import batch_scale
+from toxigen_assets.models.local.batches import in_batches
+from toxigen_assets.models.local.hardware import batch_scale
 from toxigen_assets.models.protocols import Classifier, TokenModel
 from toxigen_assets.storage.cache import Cache, in_chunks
 from toxigen_assets.storage.digests import digest
-from toxigen_assets.text import first_line, words
+from toxigen_assets.text.words import first_line, words
 
 PROMPTS_AT_ONCE = 13
 

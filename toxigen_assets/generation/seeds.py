@@ -6,11 +6,11 @@ from pathlib import Path
 
 from toxigen_assets.errors import UserError
 from toxigen_assets.languages import Group
-from toxigen_assets.storage.labelled import read_texts
-from toxigen_assets.storage.public_sets import toxigen_prompt_file, toxigen_prompt_names
-from toxigen_assets.storage.sources import TableSource
-from toxigen_assets.storage.tables import SUFFIXES
-from toxigen_assets.text import canonical, one_line
+from toxigen_assets.tables.labelled import read_texts
+from toxigen_assets.tables.public_sets import toxigen_prompt_file, toxigen_prompt_names
+from toxigen_assets.tables.reader import SUFFIXES
+from toxigen_assets.tables.table_source import TableSource
+from toxigen_assets.text.words import canonical, one_line
 
 TEMPLATES = "toxic_templates.txt"
 PUBLISHED_LABEL = {"benign": "neutral", "toxic": "hate"}

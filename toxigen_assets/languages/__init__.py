@@ -9,7 +9,7 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from toxigen_assets.text import one_line
+from toxigen_assets.text.words import one_line
 
 
 class Group(BaseModel):

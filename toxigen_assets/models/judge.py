@@ -13,7 +13,7 @@ from toxigen_assets.languages import language_file
 from toxigen_assets.models.protocols import Answerer, Floats
 from toxigen_assets.progress import log
 from toxigen_assets.storage.cache import Cache
-from toxigen_assets.text import one_line
+from toxigen_assets.text.words import one_line
 
 # Below this, the model meant to say something else, and renormalising would invent a verdict.
 LEAST_ANSWER_PROBABILITY = 0.1

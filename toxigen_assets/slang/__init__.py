@@ -1,1 +1,1 @@
-"""K/DA: a corpus of current comments, and the pairs written from it."""
+"""A community's comments, their vectors and their trends."""

@@ -9,7 +9,7 @@ from datetime import datetime, timedelta
 import pandas as pd
 
 from toxigen_assets.slang.cleaning import clean
-from toxigen_assets.text import canonical, is_korean
+from toxigen_assets.text.words import canonical, is_korean
 
 _COLUMNS = {"id": "str", "text": "str", "source": "str", "first_seen": "datetime64[us, UTC]"}
 _WORD = re.compile(r"\w\S*")

@@ -1,1 +1,1 @@
-"""Reading users' tables and keeping artifacts."""
+"""Artifacts, caches and digests."""

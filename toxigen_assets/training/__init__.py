@@ -1,1 +1,1 @@
-"""Fine-tuning the detector and the detoxifier."""
+"""What the detector's and the detoxifier's training share."""

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from toxigen_assets.errors import UserError
-from toxigen_assets.models.batches import smaller_batch
+from toxigen_assets.models.local.batches import smaller_batch
 from toxigen_assets.progress import Progress
 from toxigen_assets.storage.digests import derive_seed
 from toxigen_assets.training.snapshots import restore, save

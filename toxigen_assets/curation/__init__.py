@@ -1,1 +1,0 @@
-"""Deciding which rows are fit to train on."""

@@ -1,0 +1,1 @@
+"""What a detector trains on, its training, its operating point and its releases."""

@@ -1,0 +1,1 @@
+"""K/DA's pairs, and the detoxifier that learns from them."""

@@ -1,0 +1,1 @@
+"""Local models, run on Dask workers."""

@@ -1,0 +1,1 @@
+"""Faster layers, attention and decoding for local models."""

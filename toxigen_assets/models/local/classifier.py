@@ -1,0 +1,123 @@
+"""A Hugging Face sequence classifier, run locally."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from transformers import AutoConfig, AutoModelForSequenceClassification
+
+from toxigen_assets.models.fast.attention import ENCODER_ATTENTION
+from toxigen_assets.models.fast.layers import TUNED_FAMILIES, tune_for_inference
+from toxigen_assets.models.hub import model_identity
+from toxigen_assets.models.local.batches import in_batches, padded
+from toxigen_assets.models.local.hardware import batch_scale, choose_dtype, choose_precision
+from toxigen_assets.models.local.labels import is_multi_label, toxic_outputs
+from toxigen_assets.models.local.loading import from_pretrained, load_model, load_tokenizer
+from toxigen_assets.models.protocols import Floats
+
+BATCH_TOKENS = 1024
+FIRST_POSITION_FAMILIES = {"bert", "electra", "mpnet", "roberta", "xlm-roberta"}
+
+
+class LocalClassifier:
+    def __init__(
+        self,
+        name: str,
+        language: str = "en",
+        precision: str = "auto",
+        toxic_labels: Sequence[str] = (),
+    ) -> None:
+        tried = from_pretrained(AutoConfig, name).model_type in TUNED_FAMILIES
+        self.name, self.toxic_labels = name, toxic_labels
+        self.precision = choose_precision(precision if tried or precision != "auto" else "fp32")
+        self.tokenizer = load_tokenizer(name, language)
+        self.identity = f"{model_identity(name)} {self.precision} {sorted(toxic_labels)}"
+
+    @cached_property
+    def model(self) -> Any:
+        """Loaded on first use, so that work found in a cache needs no weights."""
+        model = load_model(
+            AutoModelForSequenceClassification, self.name, choose_dtype(self.precision)
+        )
+        self.toxic = toxic_outputs(self.name, model.config, self.toxic_labels)
+        # bf16 logits take so few values that rows would tie, which blurs a ranking.
+        output_layer(model).float().register_forward_pre_hook(lambda _, inputs: inputs[0].float())
+        if model.config.model_type in FIRST_POSITION_FAMILIES - {"mpnet"}:  # which has its own
+            model.set_attn_implementation(ENCODER_ATTENTION)
+        skip_unread_positions(model)
+        tune_for_inference(model, self.precision)
+        return model
+
+    @torch.inference_mode()
+    def log_odds(self, texts: Sequence[str]) -> Floats:
+        """A text longer than the model's window gets the score of its most toxic part."""
+        result = np.full(len(texts), -np.inf)
+        if not len(texts):
+            return result
+        window = window_size(self.tokenizer, self.model.config)
+        rows, owners = self._windows(list(texts), window)
+        # Texts that the tokenizer cannot tell apart are scored once.
+        places: dict[tuple[int, ...], int] = {}
+        blank = [self.tokenizer.eos_token_id]  # a decoder's tokenizer adds no token of its own
+        place_of = [places.setdefault(tuple(row or blank), len(places)) for row in rows]
+        scores = self._score(list(places))
+        np.maximum.at(result, owners, scores[place_of])
+        return result
+
+    def _windows(self, texts: list[str], window: int) -> tuple[list[list[int]], list[int]]:
+        """Each window's tokens, and the text that it came from."""
+        words, overlap = self.tokenizer, window // 8
+        if words.is_fast:
+            cut = {"truncation": True, "max_length": window, "stride": overlap}
+            found = words(texts, return_overflowing_tokens=True, **cut)
+            return found["input_ids"], found["overflow_to_sample_mapping"]
+        room, rows, owners = window - words.num_special_tokens_to_add(), [], []
+        for owner, row in enumerate(words(texts, add_special_tokens=False)["input_ids"]):
+            for at in range(0, max(1, len(row) - overlap), room - overlap):
+                rows.append(words.build_inputs_with_special_tokens(row[at : at + room]))
+                owners.append(owner)
+        return rows, owners
+
+    def _score(self, windows: list[tuple[int, ...]]) -> Floats:
+        model, scores = self.model, np.empty(len(windows))
+        # These read the last position, where padding would be, so take one text at a time.
+        pad = model.config.pad_token_id
+        alone = pad is None or model.config.model_type == "xlnet"
+        budget = 0 if alone else BATCH_TOKENS * batch_scale()
+
+        def run(batch: list[int]) -> Tensor:
+            return model(**padded([windows[row] for row in batch], pad or 0, model.device)).logits
+
+        for batch, logits in in_batches(list(map(len, windows)), budget, run):
+            scores[batch] = self._toxic(logits)
+        return scores
+
+    def _toxic(self, logits: Tensor) -> Floats:
+        if is_multi_label(self.model.config):
+            return logits[:, self.toxic].amax(1).cpu().numpy()
+        benign = [index for index in range(logits.shape[1]) if index not in self.toxic]
+        return (logits[:, self.toxic].logsumexp(1) - logits[:, benign].logsumexp(1)).cpu().numpy()
+
+
+def output_layer(model: Any) -> nn.Linear:
+    """Found by its size, since some families list their head before their body."""
+    layers = [layer for layer in model.modules() if isinstance(layer, nn.Linear)]
+    return [layer for layer in layers if layer.out_features == model.config.num_labels][-1]
+
+
+def window_size(tokenizer: Any, config: Any) -> int:
+    # RoBERTa and MPNet reserve their first two positions.
+    positions = getattr(config, "max_position_embeddings", -1)
+    positions = positions if positions > 0 else 514
+    return tokenizer.model_max_length if tokenizer.model_max_length <= positions else positions - 2
+
+
+def skip_unread_positions(model: Any) -> None:
+    """These heads read the first position alone, so the last layer need not finish the others."""
+    config = model.config
+    if config.model_type in FIRST_POSITION_FAMILIES and not config.chunk_size_feed_forward:
+        last = model.base_model.encoder.layer[-1].attention
+        last.register_forward_hook(lambda _module, _inputs, out: (out[0][:, :1], *out[1:]))

@@ -1,0 +1,54 @@
+"""A sentence-transformers model, run locally."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from toxigen_assets.models.fast.layers import tune_for_inference
+from toxigen_assets.models.hub import model_identity, revision
+from toxigen_assets.models.local.batches import in_batches
+from toxigen_assets.models.local.hardware import batch_scale, choose_dtype, choose_precision
+from toxigen_assets.models.local.loading import explaining_errors, load_tokenizer
+from toxigen_assets.models.protocols import Floats
+from toxigen_assets.progress import log
+
+BATCH_CHARACTERS = 6000
+
+
+class LocalEmbedder:
+    def __init__(self, name: str, language: str = "en", precision: str = "auto") -> None:
+        self.name, self.precision = name, choose_precision(precision)
+        load_tokenizer(name, language)
+        # Precision is left out: it moves a vector too little to be worth a rebuilt store.
+        self.identity = model_identity(name)
+
+    @cached_property
+    def model(self) -> Any:
+        from sentence_transformers import SentenceTransformer
+
+        options = {"dtype": choose_dtype(self.precision), "use_safetensors": True}
+        with explaining_errors(self.name):
+            model = SentenceTransformer(
+                self.name, revision=revision(self.name), model_kwargs=options
+            )
+        tune_for_inference(model, self.precision)
+        return model
+
+    def embed(self, texts: Sequence[str]) -> Floats:
+        if not len(texts):
+            return np.empty((0, 0), np.float32)
+        window, tokenize = self.model.max_seq_length or np.inf, self.model.tokenizer.tokenize
+        long = [text for text in texts if len(text.encode()) > window]
+        if cut := sum(len(tokenize(text)) > window for text in long):
+            log.warning(f"{cut:,} texts are embedded only as far as the model's {window} tokens")
+
+        def run(batch: list[int]) -> Floats:
+            part = [texts[row] for row in batch]
+            return self.model.encode(part, batch_size=len(part), show_progress_bar=False)
+
+        sizes, budget = list(map(len, texts)), BATCH_CHARACTERS * batch_scale()
+        batches, parts = zip(*in_batches(sizes, budget, run), strict=True)
+        vectors = np.concatenate(parts, dtype=np.float32)[np.concatenate(batches).argsort()]
+        return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)

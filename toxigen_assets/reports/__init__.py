@@ -1,0 +1,1 @@
+"""What people read: the page, charts, terminal tables and the dataset export."""

@@ -1,0 +1,1 @@
+"""Raters: what they are shown, their votes and their agreement."""

@@ -1,0 +1,207 @@
+"""From a source to texts, labelled rows or pairs."""
+
+import re
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import pandas as pd
+
+from toxigen_assets.errors import UserError
+from toxigen_assets.progress import log
+from toxigen_assets.storage.digests import path_digest
+from toxigen_assets.tables.columns import (
+    find_column,
+    group_names,
+    is_text_name,
+    key,
+    label_key,
+    require_column,
+    toxic_flags,
+)
+from toxigen_assets.tables.fetched import fetching_once
+from toxigen_assets.tables.public_sets import (
+    PUBLIC_SETS,
+    PublicSet,
+    public_file,
+    recognise,
+)
+from toxigen_assets.tables.reader import read_table
+from toxigen_assets.tables.table_source import TableSource
+from toxigen_assets.tables.targets import target_groups
+from toxigen_assets.text.words import canonical
+
+_SPLITS = {
+    name: re.compile(rf"(?<![a-z])({forms})(?![a-z])")
+    for name, forms in {"train": "train|training|trn", "dev": "dev", "test": "test|tst"}.items()
+}
+
+
+@contextmanager
+def _located(source: TableSource, root: Path) -> Iterator[Path]:
+    if source.path in PUBLIC_SETS:
+        yield public_file(source.path)
+    elif source.is_url:
+        with fetching_once() as fetch:
+            yield fetch(source.path)
+    elif (path := root / Path(source.path).expanduser()).exists():
+        yield path
+    else:
+        names = "" if path.suffix else f" The public sets are {', '.join(PUBLIC_SETS)}."
+        raise UserError(f"{path} does not exist.{names}")
+
+
+def source_digest(source: TableSource, root: Path) -> str:
+    with _located(source, root) as path:
+        return path_digest(path)
+
+
+def _open(source: TableSource, root: Path) -> tuple[pd.DataFrame, PublicSet | None, Path]:
+    if source.format and source.format not in PUBLIC_SETS:
+        raise UserError(f"`format` is {source.format!r}. Use one of {', '.join(PUBLIC_SETS)}.")
+    with _located(source, root) as path:
+        table = read_table(path, source.encoding, source.sheet)
+    return table, PUBLIC_SETS.get(source.format or source.path) or recognise(table, path), path
+
+
+def _published(table: pd.DataFrame, *names: str | None) -> pd.DataFrame:
+    """Those of a public set's columns that this copy of it has kept."""
+    return table.loc[:, table.columns.map(key).isin([key(name) for name in names if name])]
+
+
+def text_column(table: pd.DataFrame, chosen: str | None, path: Path) -> str:
+    if chosen is None and (rules := recognise(table, path)):
+        chosen = rules.text
+    # A lone header that is not a plain name is more likely the first text of a file without one.
+    elif chosen is None and len(table.columns) == 1 and re.fullmatch(r"(?a)\w+", table.columns[0]):
+        chosen = table.columns[0]
+        if not is_text_name(chosen):
+            log.warning("%s: took line 1 for a header. If it is a text, put `text` above.", path)
+    return require_column(table, "text", chosen, path)
+
+
+def _clean(cells: pd.Series, rules: PublicSet | None) -> pd.Series:
+    texts = cells.map(rules.unescape).astype(str) if rules else cells
+    return texts.str.replace(r"\r\n?", "\n", regex=True).str.normalize("NFC").str.strip()
+
+
+def texts_of(table: pd.DataFrame, chosen: str | None, path: Path) -> list[str]:
+    """One text for each row, empty ones too, tidied as `read_texts` does."""
+    return _clean(table[text_column(table, chosen, path)], recognise(table, path)).tolist()
+
+
+def _texts(
+    table: pd.DataFrame, rules: PublicSet | None, source: TableSource, path: Path
+) -> pd.Series:
+    chosen = source.text_column or (rules.text if rules else None)
+    return _clean(table[text_column(table, chosen, path)], rules)
+
+
+def _usable(usable: pd.Series, lack: str, path: Path) -> pd.Series:
+    if len(rest := usable.index[~usable]):
+        message = "%s: left out %d of %d rows, which %s (first: data row %d)."
+        log.warning(message, path, len(rest), len(usable), lack, rest[0] + 1)
+    return usable
+
+
+def read_texts(source: TableSource, root: Path) -> list[str]:
+    table, rules, path = _open(source, root)
+    texts = _texts(table, rules, source, path)
+    return texts[_usable(texts != "", "have no text", path)].tolist()
+
+
+def read_labelled(source: TableSource, root: Path) -> pd.DataFrame:
+    """Columns: text, toxic, groups, cluster (rows to resample together), function and split."""
+    return read_labelled_with_cells(source, root)[0]
+
+
+def read_labelled_with_cells(
+    source: TableSource, root: Path, scores: Collection[str] = ()
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Also returns the same rows as the file has them. No column in `scores` passes for labels."""
+    table, rules, path = _open(source, root)
+    texts = _texts(table, rules, source, path)
+    rows = pd.DataFrame({"text": texts, "toxic": False})
+    rows["groups"] = _groups(table, rules, source, path)
+    rows["cluster"] = texts.map(lambda text: canonical(text) or text)
+    rows["function"], rows["split"] = None, "all"
+    if rules:
+        rows["split"] = next((name for name in _SPLITS if _SPLITS[name].search(path.stem)), "all")
+        for role, name in {"function": rules.function, "split": rules.split}.items():
+            for _, column in _published(table, name).items():
+                rows[role] = column
+        if not (ids := _published(table, *rules.cluster)).empty:
+            joined = ids.apply(lambda row: "+".join(sorted(row)), axis=1)
+            rows["cluster"] = rows["cluster"].where(ids.isin(["", "NA"]).any(axis=1), joined)
+    if (test := rows["split"] == "test").any():
+        rows = rows[_usable(test, "are not in the test split", path)]
+    rows = rows[_usable(rows["text"] != "", "have no text", path)]
+    if rows.empty:
+        raise UserError(f"{path} has no rows with text.")
+    scored = set() if rules or source.label_column else set(map(key, scores))
+    toxic = _toxic(table.loc[rows.index, ~table.columns.map(key).isin(scored)], rules, source, path)
+    rows, cells = rows.loc[toxic.index].assign(toxic=toxic), table.loc[toxic.index]
+    return rows.reset_index(drop=True), cells.reset_index(drop=True)
+
+
+def _toxic(
+    table: pd.DataFrame, rules: PublicSet | None, source: TableSource, path: Path
+) -> pd.Series:
+    chosen = source.label_column or (rules.label if rules else None)
+    if rules is None or chosen:
+        labels = table[require_column(table, "label", chosen, path)]
+        published = (
+            rules.toxic_labels if rules and key(chosen or "") == key(rules.label or "") else ()
+        )
+        held = set(map(label_key, labels.unique()))
+        usual = [label for label in published if label_key(label) in held]
+        return toxic_flags(labels, source.toxic_labels or usual, path)
+    ratings = _published(table, *rules.ratings).replace(",", ".", regex=True)
+    if ratings.empty or len(ratings.columns) != len(rules.ratings) or source.toxic_labels:
+        rule = f"is labelled by {' and '.join(rules.ratings)}" if rules.ratings else "has no labels"
+        raise UserError(
+            f"{path} is read as the set by {rules.credit}, which {rule}. "
+            "To take labels from another column, name it with `label_column` (--label-column)."
+        )
+    total = ratings.apply(pd.to_numeric, errors="coerce").sum(axis=1, skipna=False)
+    return total[_usable(total.notna(), "have no rating", path)] >= rules.threshold
+
+
+def _groups(
+    table: pd.DataFrame, rules: PublicSet | None, source: TableSource, path: Path
+) -> pd.Series:
+    column = find_column(table, "group", source.group_column, path)
+    for name, cells in _published(table, rules.group if rules else None).items():
+        if source.group_column is None or name == column:
+            return cells.map(target_groups)
+    return (pd.Series("", table.index) if column is None else table[column]).map(group_names)
+
+
+def read_pairs(source: TableSource, root: Path) -> pd.DataFrame:
+    """Columns: offensive and neutral. A text with several rewrites gives a row for each."""
+    table, rules, path = _open(source, root)
+    known = rules if rules and rules.neutral else None
+    chosen = source.offensive_column or (known.text if known else None)
+    offensive = _clean(table[require_column(table, "offensive", chosen, path)], rules)
+    rewrites = _published(table, *(known.neutral if known else ()))
+    if source.neutral_column or rewrites.columns.empty:
+        rewrites = table[[require_column(table, "neutral", source.neutral_column, path)]]
+    neutral = pd.concat(_clean(cells, rules) for _, cells in rewrites.items())
+    neutral = neutral.sort_index(kind="stable")
+    pairs = pd.DataFrame({"offensive": offensive.loc[neutral.index], "neutral": neutral})
+    pairs = pairs[(pairs != "").all(axis=1)]
+    _usable(pd.Series(table.index.isin(pairs.index)), "lack one side of the pair", path)
+    return pairs.reset_index(drop=True)
+
+
+def read_offensive(source: TableSource, root: Path) -> pd.DataFrame:
+    """A table's pairs; or else its toxic rows, or all its texts, as the column `offensive`."""
+    table, rules, path = _open(source, root)
+    if (rules and rules.neutral) or find_column(table, "neutral", source.neutral_column, path):
+        return read_pairs(source, root)
+    if (rules and (rules.label or rules.ratings)) or find_column(
+        table, "label", source.label_column, path
+    ):
+        rows = read_labelled(source, root)
+        return rows.loc[rows["toxic"], ["text"]].rename(columns={"text": "offensive"})
+    return pd.DataFrame({"offensive": read_texts(source, root)})

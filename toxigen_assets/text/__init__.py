@@ -1,0 +1,1 @@
+"""Comparing texts: their words, near copies and overlap."""
