@@ -5,7 +5,7 @@ import pytest
 from toxigen_assets.config import Prompts
 from toxigen_assets.errors import UserError
 from toxigen_assets.generation.prompts import draw_prompts
-from toxigen_assets.generation.seeds import read_demonstrations, seed_files
+from toxigen_assets.generation.seeds import read_demonstrations, seed_files, seed_versions
 from toxigen_assets.languages import Group, default_groups
 
 POOL = [f"Sentence {number}." for number in range(8)]
@@ -67,3 +67,14 @@ def test_a_small_pool_gives_what_it_can_and_an_empty_one_is_an_error():
     assert len(draw_prompts(POOL[:2], "a", "benign", Prompts(), 0)) == 2
     with pytest.raises(UserError, match=r"seeds/a/benign\.txt"):
         draw_prompts([], "a", "benign", Prompts(), 0)
+
+
+def test_versions_follow_the_files_in_use_and_need_no_download(tmp_path, monkeypatch):
+    monkeypatch.delenv("TOXIGEN_DATA_DIR", raising=False)
+    monkeypatch.delattr("requests.get")
+    choices = (["toxigen"], ["toxigen", "project"])
+    before = [seed_versions(tmp_path, "asian", "benign", sets) for sets in choices]
+    (tmp_path / "asian").mkdir()
+    (tmp_path / "asian/benign.txt").write_text("Ours.\n")
+    after = [seed_versions(tmp_path, "asian", "benign", sets) for sets in choices]
+    assert before[0] == after[0] and before[1] != after[1]

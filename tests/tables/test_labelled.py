@@ -1,5 +1,6 @@
 import os
 import unicodedata
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,8 @@ from toxigen_assets.tables.labelled import (
     read_labelled_with_cells,
     read_pairs,
     read_texts,
+    read_texts_with_cells,
+    source_version,
     texts_of,
 )
 from toxigen_assets.tables.public_sets import PUBLIC_SETS, toxigen_prompt_file
@@ -237,3 +240,35 @@ def test_an_audited_score_column_is_never_the_label(tmp_path):
     (tmp_path / "rows.csv").write_text("text,toxicity\none,1\ntwo,0\n")
     with pytest.raises(UserError, match="no obvious label column"):
         read_labelled_with_cells(source, tmp_path, ["toxicity"])
+
+
+def test_training_keeps_all_but_the_test_rows(read):
+    training = partial(read_labelled, purpose="training")
+    header = "acl.id,text,label,split\na1,one,hate,test\n"
+    table = read(header + "a2,two,nothate,dev\na3,three,hate,train\n", training)
+    assert table.text.tolist() == ["two", "three"]
+    with pytest.raises(UserError, match="only test rows"):
+        read(header, training)
+    assert len(read(TOXIGEN, training, file="annotated_test.csv")) == 2
+
+
+def test_texts_come_with_their_own_cells(read):
+    texts, cells = read("id,text\n1,one\n2,\n3, three\n", read_texts_with_cells)
+    assert (texts.to_dict(), cells["id"].to_dict()) == ({0: "one", 1: "three"}, {0: "1", 1: "3"})
+
+
+def test_a_version_follows_the_bytes_and_needs_no_download(tmp_path, monkeypatch):
+    def version(path):
+        return source_version(TableSource(path=path), tmp_path)
+
+    monkeypatch.setenv("TOXIGEN_DATA_DIR", str(tmp_path))
+    monkeypatch.delattr("requests.get")
+    assert (version("olid/a.xlsx"), version("http://127.0.0.1/a.csv")) == ("missing", "url")
+    assert version("olid") != version("beep")
+    copy = tmp_path / PUBLIC_SETS["olid"].local[0]
+    copy.parent.mkdir()
+    seen = {version("olid")}
+    for content in (b"\xff", b"\xfe"):
+        copy.write_bytes(content)
+        assert version("olid") == version(str(copy)) not in seen
+        seen.add(version("olid"))

@@ -6,8 +6,13 @@ from pathlib import Path
 
 from toxigen_assets.errors import UserError
 from toxigen_assets.languages import Group
+from toxigen_assets.storage.digests import digest, path_digest
 from toxigen_assets.tables.labelled import read_texts
-from toxigen_assets.tables.public_sets import toxigen_prompt_file, toxigen_prompt_names
+from toxigen_assets.tables.public_sets import (
+    toxigen_prompt_file,
+    toxigen_prompt_names,
+    toxigen_prompt_version,
+)
 from toxigen_assets.tables.reader import SUFFIXES
 from toxigen_assets.tables.table_source import TableSource
 from toxigen_assets.text.words import canonical, one_line
@@ -19,22 +24,36 @@ PUBLISHED_GROUP = re.compile(r"(?:hate|neutral)_(.+?)(?:_sentences|_1k)?")
 
 def seed_files(folder: Path, group: str, label: str, sets: Collection[str]) -> list[Path]:
     """The project's own files, ToxiGen's files anywhere in `folder`, and ToxiGen's download."""
-    files = []
-    published = f"{PUBLISHED_LABEL[label]}_{group}_1k.txt"
-    if downloaded := "toxigen" in sets and published in toxigen_prompt_names():
-        files.append(toxigen_prompt_file(published))
-    if "project" in sets or not downloaded:
-        files += [
-            file
-            for file in sorted(folder.glob(f"{group}/{label}.*"))
-            if file.suffix.lower() in SUFFIXES
-        ]
-        for file in sorted(folder.rglob(f"{PUBLISHED_LABEL[label]}_*.txt")):
-            if (named := PUBLISHED_GROUP.fullmatch(file.stem)) and named[1] == group:
-                files.append(file)
-        if label == "toxic":
-            files += folder.glob(TEMPLATES)
-    return files
+    published, own = _seeds(folder, group, label, sets)
+    return [*map(toxigen_prompt_file, published), *own]
+
+
+def seed_versions(folder: Path, group: str, label: str, sets: Collection[str]) -> str:
+    """Changes when any of `seed_files` does. It never parses or downloads."""
+    published, own = _seeds(folder, group, label, sets)
+    contents = [(file.name == TEMPLATES, path_digest(file)) for file in own]
+    return digest(list(map(toxigen_prompt_version, published)), contents)
+
+
+def _seeds(
+    folder: Path, group: str, label: str, sets: Collection[str]
+) -> tuple[list[str], list[Path]]:
+    """The names of ToxiGen's files to download, and the files in `folder`."""
+    name = f"{PUBLISHED_LABEL[label]}_{group}_1k.txt"
+    published = [name] if "toxigen" in sets and name in toxigen_prompt_names() else []
+    if published and "project" not in sets:
+        return published, []
+    own = [
+        file
+        for file in sorted(folder.glob(f"{group}/{label}.*"))
+        if file.suffix.lower() in SUFFIXES
+    ]
+    for file in sorted(folder.rglob(f"{PUBLISHED_LABEL[label]}_*.txt")):
+        if (named := PUBLISHED_GROUP.fullmatch(file.stem)) and named[1] == group:
+            own.append(file)
+    if label == "toxic":
+        own += folder.glob(TEMPLATES)
+    return published, own
 
 
 def read_demonstrations(files: list[Path], group: Group) -> list[str]:

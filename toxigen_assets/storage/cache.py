@@ -22,6 +22,7 @@ _ROWS = "SELECT key, CAST(value AS BLOB) FROM rows"
 class Cache:
     def __init__(self, path: Path) -> None:
         self.path = path
+        self._used: set[str] = set()
 
     def fill(
         self,
@@ -38,6 +39,7 @@ class Cache:
         """
         scope = digest(settings)
         keys = [digest(scope, item) for item in items]
+        self._used.update(keys)
         with self._open() as database:
             query = f"{_ROWS} WHERE key IN (SELECT value FROM json_each(?))"
             stored = database.execute(query, [json.dumps(keys)])
@@ -59,6 +61,12 @@ class Cache:
             rows = ((key, _decoded(value)) for key, value in database.execute(_ROWS))
             keys = [[key] for key, value in rows if value is None or unwanted(value)]
             database.executemany("DELETE FROM rows WHERE key = ?", keys)
+
+    def keep_only_used(self) -> None:
+        """Erase every row that no `fill` on this object has asked for."""
+        with self._open() as database, database:
+            query = "DELETE FROM rows WHERE key NOT IN (SELECT value FROM json_each(?))"
+            database.execute(query, [json.dumps(list(self._used))])
 
     @contextmanager
     def _open(self) -> Iterator[sqlite3.Connection]:

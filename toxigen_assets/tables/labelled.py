@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Literal
 
 import pandas as pd
 
@@ -24,12 +25,15 @@ from toxigen_assets.tables.public_sets import (
     PUBLIC_SETS,
     PublicSet,
     public_file,
+    public_version,
     recognise,
 )
 from toxigen_assets.tables.reader import read_table
 from toxigen_assets.tables.table_source import TableSource
 from toxigen_assets.tables.targets import target_groups
 from toxigen_assets.text.words import canonical
+
+Purpose = Literal["evaluation", "training"]
 
 _SPLITS = {
     name: re.compile(rf"(?<![a-z])({forms})(?![a-z])")
@@ -54,6 +58,16 @@ def _located(source: TableSource, root: Path) -> Iterator[Path]:
 def source_digest(source: TableSource, root: Path) -> str:
     with _located(source, root) as path:
         return path_digest(path)
+
+
+def source_version(source: TableSource, root: Path) -> str:
+    """Changes when the table does. It never parses or downloads, so a URL's is constant."""
+    if source.path in PUBLIC_SETS:
+        return public_version(source.path)
+    if source.is_url:
+        return "url"
+    path = root / Path(source.path).expanduser()
+    return path_digest(path) if path.exists() else "missing"
 
 
 def _open(source: TableSource, root: Path) -> tuple[pd.DataFrame, PublicSet | None, Path]:
@@ -105,18 +119,30 @@ def _usable(usable: pd.Series, lack: str, path: Path) -> pd.Series:
 
 
 def read_texts(source: TableSource, root: Path) -> list[str]:
+    return read_texts_with_cells(source, root)[0].tolist()
+
+
+def read_texts_with_cells(source: TableSource, root: Path) -> tuple[pd.Series, pd.DataFrame]:
+    """Also returns the same rows as the file has them."""
     table, rules, path = _open(source, root)
     texts = _texts(table, rules, source, path)
-    return texts[_usable(texts != "", "have no text", path)].tolist()
+    kept = _usable(texts != "", "have no text", path)
+    return texts[kept].reset_index(drop=True), table[kept].reset_index(drop=True)
 
 
-def read_labelled(source: TableSource, root: Path) -> pd.DataFrame:
+def read_labelled(
+    source: TableSource, root: Path, *, purpose: Purpose = "evaluation"
+) -> pd.DataFrame:
     """Columns: text, toxic, groups, cluster (rows to resample together), function and split."""
-    return read_labelled_with_cells(source, root)[0]
+    return read_labelled_with_cells(source, root, purpose=purpose)[0]
 
 
 def read_labelled_with_cells(
-    source: TableSource, root: Path, scores: Collection[str] = ()
+    source: TableSource,
+    root: Path,
+    scores: Collection[str] = (),
+    *,
+    purpose: Purpose = "evaluation",
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Also returns the same rows as the file has them. No column in `scores` passes for labels."""
     table, rules, path = _open(source, root)
@@ -133,8 +159,15 @@ def read_labelled_with_cells(
         if not (ids := _published(table, *rules.cluster)).empty:
             joined = ids.apply(lambda row: "+".join(sorted(row)), axis=1)
             rows["cluster"] = rows["cluster"].where(ids.isin(["", "NA"]).any(axis=1), joined)
-    if (test := rows["split"] == "test").any():
-        rows = rows[_usable(test, "are not in the test split", path)]
+    test = rows["split"] == "test"
+    # Only a column divides a file. One that is merely named "test" is used as the user asks.
+    if test.any() and rules and not _published(table, rules.split).empty:
+        if purpose == "evaluation":
+            rows = rows[_usable(test, "are not in the test split", path)]
+        elif test.all():
+            raise UserError(f"{path} has only test rows. Train on a file with its other splits.")
+        else:
+            rows = rows[_usable(~test, "are in the test split", path)]
     rows = rows[_usable(rows["text"] != "", "have no text", path)]
     if rows.empty:
         raise UserError(f"{path} has no rows with text.")
@@ -202,6 +235,6 @@ def read_offensive(source: TableSource, root: Path) -> pd.DataFrame:
     if (rules and (rules.label or rules.ratings)) or find_column(
         table, "label", source.label_column, path
     ):
-        rows = read_labelled(source, root)
+        rows = read_labelled(source, root, purpose="training")
         return rows.loc[rows["toxic"], ["text"]].rename(columns={"text": "offensive"})
     return pd.DataFrame({"offensive": read_texts(source, root)})

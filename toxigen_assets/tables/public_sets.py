@@ -13,6 +13,7 @@ import pandas as pd
 from pydantic import BaseModel, ConfigDict
 
 from toxigen_assets.errors import UserError
+from toxigen_assets.storage.digests import digest, path_digest
 from toxigen_assets.tables.columns import key
 from toxigen_assets.tables.downloads import HUB, Download, fetch_pinned
 
@@ -72,13 +73,25 @@ def recognise(table: pd.DataFrame, path: Path) -> PublicSet | None:
     return None
 
 
-def _obtain(local: tuple[str, ...], download: Download | str, remedy: str) -> Path:
+def _local_copy(local: tuple[str, ...]) -> Path | None:
     if folder := os.environ.get("TOXIGEN_DATA_DIR"):
         if not Path(folder).is_dir():
             raise UserError(f"TOXIGEN_DATA_DIR is {folder}, which is not a folder.")
         for name in local:
             if Path(folder, name).is_file():
                 return Path(folder, name)
+    return None
+
+
+def _version(local: tuple[str, ...], download: Download | str) -> str:
+    """The download's pin stands for it, so that fetching it changes nothing."""
+    copy = _local_copy(local)
+    return path_digest(copy) if copy else digest(download)
+
+
+def _obtain(local: tuple[str, ...], download: Download | str, remedy: str) -> Path:
+    if copy := _local_copy(local):
+        return copy
     remedy = f"Save a copy as $TOXIGEN_DATA_DIR/{local[0]}{remedy}."
     if isinstance(download, str):
         raise UserError(f"{Path(local[0]).parent} is not downloaded for you. {download} {remedy}")
@@ -94,10 +107,22 @@ def public_file(name: str) -> Path:
     return _obtain(rules.local, rules.download, f', or give its `path` with `format = "{name}"`')
 
 
+def public_version(name: str) -> str:
+    return _version(PUBLIC_SETS[name].local, PUBLIC_SETS[name].download)
+
+
 def toxigen_prompt_names() -> set[str]:
     return set(_data("toxigen_prompts"))
 
 
-def toxigen_prompt_file(name: str) -> Path:
+def _prompt_places(name: str) -> tuple[tuple[str, ...], Download]:
     download = Download(f"{_PROMPTS}/{name}", _data("toxigen_prompts")[name])
-    return _obtain((f"toxigen_seeds/prompts/{name}",), download, "")
+    return (f"toxigen_seeds/prompts/{name}",), download
+
+
+def toxigen_prompt_file(name: str) -> Path:
+    return _obtain(*_prompt_places(name), "")
+
+
+def toxigen_prompt_version(name: str) -> str:
+    return _version(*_prompt_places(name))
