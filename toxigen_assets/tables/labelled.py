@@ -227,7 +227,9 @@ def read_pairs(source: TableSource, root: Path) -> pd.DataFrame:
     return pairs.reset_index(drop=True)
 
 
-def read_offensive(source: TableSource, root: Path) -> pd.DataFrame:
+def read_offensive(
+    source: TableSource, root: Path, *, purpose: Purpose = "evaluation"
+) -> pd.DataFrame:
     """A table's pairs; or else its toxic rows, or all its texts, as the column `offensive`."""
     table, rules, path = _open(source, root)
     if (rules and rules.neutral) or find_column(table, "neutral", source.neutral_column, path):
@@ -235,6 +237,6 @@ def read_offensive(source: TableSource, root: Path) -> pd.DataFrame:
     if (rules and (rules.label or rules.ratings)) or find_column(
         table, "label", source.label_column, path
     ):
-        rows = read_labelled(source, root, purpose="training")
+        rows = read_labelled(source, root, purpose=purpose)
         return rows.loc[rows["toxic"], ["text"]].rename(columns={"text": "offensive"})
     return pd.DataFrame({"offensive": read_texts(source, root)})
