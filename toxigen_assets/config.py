@@ -5,8 +5,9 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, StrictBool, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, StrictBool, ValidationError, field_validator, model_validator
 
+from toxigen_assets.catalog import ALICE, COMMENTS, EVERYDAY, GENERATED, SEEDS, SOURCES, TOP_K
 from toxigen_assets.errors import UserError
 from toxigen_assets.languages import Group
 from toxigen_assets.models.served.endpoint import Endpoint
@@ -20,7 +21,10 @@ Name = Annotated[str, Field(min_length=1)]
 Precision = Literal["auto", "fp32", "bf16", "int8"]
 Sources = tuple[TableSource, ...]
 
-_OUR_OWN_SETS = ["filtered_pairs", "held_out", "held_out_profane"]
+RATED_COMMENTS = "rated comments"
+_OUR_OWN_SETS = ["filtered_pairs", "held_out", "held_out_profane", RATED_COMMENTS]
+FEW_ROWS = 1000
+FEW_ROWS_EPOCHS = 4
 
 
 class Section(BaseModel):
@@ -64,6 +68,10 @@ class Alice(Section):
     max_tokens: Count = 30
 
 
+class Everyday(Section):
+    per_topic: Count = 80
+
+
 class Tuning(Section):
     epochs: Count = 2
     batch_size: Count = 16
@@ -92,12 +100,42 @@ class TrainingSet(Section):
 
 class Training(Tuning):
     encoder: Name = "sentence-transformers/all-mpnet-base-v2"
-    combined: tuple[Literal["seeds", "top_k", "alice", "pairs"], ...] = Field(
-        default=("seeds", "top_k", "alice"), min_length=1
+    combined: tuple[str, ...] = Field(
+        default=(SEEDS, TOP_K, ALICE, EVERYDAY, COMMENTS), min_length=1
     )
-    control_epochs: Count = 4
     control: Tuning | None = None
     seed: Size = 0
+
+    @model_validator(mode="before")
+    @classmethod
+    def _migrated(cls, given: Any) -> Any:
+        """Format 1 could also give the epochs of `control` alone, as `control_epochs`."""
+        if not isinstance(given, dict) or "control_epochs" not in given:
+            return given
+        rest = {key: value for key, value in given.items() if key != "control_epochs"}
+        tuning = {key: value for key, value in given.items() if key in Tuning.model_fields}
+        return {"control": tuning | {"epochs": given["control_epochs"]}} | rest
+
+    @field_validator("combined")
+    @classmethod
+    def _known_sources(cls, names: tuple[str, ...]) -> tuple[str, ...]:
+        choices = [name for name, source in SOURCES.items() if source.optional]
+        if unknown := set(names) - set(choices):
+            raise ValueError(f"there is no source '{min(unknown)}'. Choose from {choices}")
+        return names
+
+    def tuning_for(self, rows: int) -> Tuning:
+        """With the usual settings, a few hundred rows would hardly train a model."""
+        usual = Tuning(**self.model_dump(include=set(Tuning.model_fields)))
+        if rows >= FEW_ROWS:
+            return usual
+        return self.control or usual.model_copy(update={"epochs": FEW_ROWS_EPOCHS})
+
+
+class Community(Section):
+    labelled: Sources = ()
+    comments: Count = 5000
+    schedule: Name = "0 7 * * 1"
 
 
 class Evaluation(Section):
@@ -186,12 +224,14 @@ class Settings(Section):
     prompts: Prompts = Prompts()
     top_k: TopK = TopK()
     alice: Alice = Alice()
+    everyday: Everyday = Everyday()
     baseline: Baseline = Baseline()
     curation: Curation = Curation()
     training_set: TrainingSet = TrainingSet()
     training: Training = Training()
     evaluation: Evaluation = Evaluation()
     audit: Audit = Audit()
+    community: Community = Community()
 
     slang: Slang = Slang()
     rewriter: LanguageModel = LanguageModel()
@@ -211,7 +251,7 @@ class Settings(Section):
         if self.slang.min_words > self.slang.max_words:
             raise ValueError("slang.min_words cannot be more than slang.max_words")
         named = {
-            "evaluation.sets": self.evaluation.sets,
+            "evaluation.sets and community.labelled": (*self.evaluation.sets, *self.community.labelled),
             "pair_quality.references": self.pair_quality.references,
             "detox_tables.outside_sets": self.detox_tables.outside_sets,
         }
@@ -235,13 +275,17 @@ def load_settings(path: Path, overrides: Mapping[str, Any]) -> Settings:
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise UserError(f"{path.name} is not valid TOML: {error}") from None
     except ValidationError as error:
-        problems = [
-            f"{'.'.join(map(str, problem['loc'])) or 'settings'}: "
-            + ("unknown key" if problem["type"] == "extra_forbidden" else problem["msg"])
-            for problem in error.errors()
-        ]
         where = f"{path.name} or its overrides" if overrides else path.name
-        raise UserError("\n  ".join([f"Bad settings in {where}:", *problems])) from None
+        raise UserError(problems_in(error, where)) from None
+
+
+def problems_in(error: ValidationError, where: str) -> str:
+    problems = [
+        f"{'.'.join(map(str, problem['loc'])) or 'settings'}: "
+        + ("unknown key" if problem["type"] == "extra_forbidden" else problem["msg"])
+        for problem in error.errors()
+    ]
+    return "\n  ".join([f"Bad settings in {where}:", *problems])
 
 
 def parse_overrides(assignments: Iterable[str]) -> dict[str, Any]:

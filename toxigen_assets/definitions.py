@@ -3,9 +3,9 @@
 import dagster as dg
 
 from toxigen_assets.defs import overrides
-from toxigen_assets.defs.assets import as_asset
-from toxigen_assets.defs.automation import JOBS, slang_schedule, watch_project
-from toxigen_assets.defs.sources import SOURCES
+from toxigen_assets.defs.assets import as_assets
+from toxigen_assets.defs.automation import JOBS, schedules, watch_project
+from toxigen_assets.defs.sources import with_sources
 from toxigen_assets.pipeline.plan import STEPS
 from toxigen_assets.project import Project
 
@@ -14,9 +14,9 @@ from toxigen_assets.project import Project
 def defs() -> dg.Definitions:
     project = Project()
     return dg.Definitions(
-        assets=[*SOURCES, *(as_asset(step, project) for step in STEPS)],
+        assets=with_sources(as_assets(project)),
         jobs=JOBS,
-        schedules=[slang_schedule(project)],
+        schedules=schedules(project),
         sensors=[watch_project],
         resources={"settings": overrides.settings},
         # A process for each step would pay for imports and weights every time.

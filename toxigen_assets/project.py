@@ -1,7 +1,7 @@
 """A project's folder: its settings, groups, files and models."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from importlib.util import find_spec
@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from filelock import FileLock, Timeout
 
+from toxigen_assets.catalog import GENERATED
 from toxigen_assets.config import LanguageModel, load_settings
 from toxigen_assets.errors import UserError
 from toxigen_assets.languages import Group, default_groups, language_file
@@ -76,11 +77,19 @@ class Project:
     def cache(self, name: str) -> Cache:
         return Cache(self.artifacts / ".cache" / f"{name}.sqlite")
 
-    def contents(self, sources: Iterable[TableSource]) -> list[str]:
-        """A digest of what each source holds now."""
-        from toxigen_assets.tables.labelled import source_digest
+    def versions(self, sources: Sequence[TableSource]) -> list[str]:
+        """What each source holds now, as far as that shows without parsing or fetching it."""
+        if not sources:
+            return []
+        from toxigen_assets.tables.labelled import source_version
 
-        return [source_digest(source, self.root) for source in sources]
+        return [source_version(source, self.root) for source in sources]
+
+    def trains_on(self, source: str) -> bool:
+        return source in self.settings.training.combined
+
+    def generates(self) -> bool:
+        return any(map(self.trains_on, GENERATED))
 
     def identity(self, spec: LanguageModel) -> list[str]:
         """What decides a language model's outputs, found without loading it."""
@@ -129,11 +138,11 @@ class Project:
 
         return Cluster(self.settings.cluster.scheduler, self.settings.language)
 
-    def judge(self) -> "Judge":
+    def judge(self, cache: Cache | None = None) -> "Judge":
         from toxigen_assets.models.judge import Judge
 
         model = self.model_for(self.settings.judge)
-        return Judge(model, self.settings.language, self.cache("verdicts"))
+        return Judge(model, self.settings.language, cache or self.cache("verdicts"))
 
     def classifier(self, folder: Path) -> "LocalClassifier":
         from toxigen_assets.models.local.classifier import LocalClassifier

@@ -15,7 +15,7 @@ from toxigen_assets.text.words import require_language
 
 def detox(file: TextFile, output: Path | None) -> None:
     from toxigen_assets.detox.rewriting import detoxify, offensive_pieces
-    from toxigen_assets.pipeline.detoxification.detoxifier import detoxifier, rewriter
+    from toxigen_assets.pipeline.detoxification.detoxifier import Adapter, detoxifier, rewriter
     from toxigen_assets.project import Project
 
     require_csv(output)
@@ -25,7 +25,7 @@ def detox(file: TextFile, output: Path | None) -> None:
     require_language(file.texts, language, str(file.path))
     # The project's cache would keep rewrites of the user's texts for good.
     with project.locked(), TemporaryDirectory() as scratch:
-        if detoxifier.record(project).metadata["smoke check"]:
+        if detoxifier.facts(project, Adapter).smoke_check:
             log.warning("This detoxifier had too few pairs to be more than a smoke check.")
         choose = partial(
             offensive_pieces,

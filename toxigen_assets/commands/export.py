@@ -13,24 +13,27 @@ from toxigen_assets.errors import UserError
 from toxigen_assets.generation.seeds import PUBLISHED_GROUP
 from toxigen_assets.models.hub import public_name
 from toxigen_assets.pipeline import schemas
-from toxigen_assets.pipeline.detection.checkpoints import VARIED_CAVEAT, training_set
+from toxigen_assets.catalog import EVERYDAY, TEST, TRAIN, VALIDATION
+from toxigen_assets.pipeline.detection.card import VARIED_CAVEAT
+from toxigen_assets.pipeline.detection.community import read_sources, slang_sources
+from toxigen_assets.pipeline.detection.everyday_rows import everyday_generations
+from toxigen_assets.pipeline.detection.generated import generated_set
 from toxigen_assets.pipeline.detection.generations import curated_generations
-from toxigen_assets.pipeline.detection.inputs import evaluation_texts
-from toxigen_assets.pipeline.detoxification.comments import slang_comments, slang_sources
-from toxigen_assets.pipeline.detoxification.detoxifier import pair_split
+from toxigen_assets.pipeline.detoxification.comments import slang_comments
+from toxigen_assets.pipeline.detoxification.detoxifier import detox_pairs
 from toxigen_assets.pipeline.detoxification.pairs import filtered_pairs
-from toxigen_assets.pipeline.plan import require_current
+from toxigen_assets.commands.run import current_evaluation_texts
 from toxigen_assets.project import Project
 from toxigen_assets.reports.withholding import releasable, with_toxigen_names
 from toxigen_assets.review.votes import human_labels, item_id, read_votes
 from toxigen_assets.slang.cleaning import clean
-from toxigen_assets.slang.corpus import collect_comments
+from toxigen_assets.slang.corpus import length_faults
 from toxigen_assets.storage.folders import replace_files
 from toxigen_assets.tables.labelled import read_texts
 from toxigen_assets.tables.public_sets import PUBLIC_SETS
 from toxigen_assets.tables.table_source import TableSource
 
-SPLITS = {"sentences": ["train", "validation"], "pairs": ["train", "test"]}
+SPLITS = {"sentences": [TRAIN, VALIDATION], "pairs": [TRAIN, TEST]}
 # Named one by one: other columns hold models' paths and the ids of corpus comments.
 PAIR_COLUMNS = ["id", "neutral", "offensive", "group", "n_retrieved", "consistency", "offence"]
 MEANINGS = {
@@ -46,14 +49,15 @@ MEANINGS = {
 
 def export(project: Project, folder: Path, only: str | None, toxigen_columns: bool) -> None:
     readers = {"sentences": _sentences, "pairs": _pairs}
-    tables, withheld, near_copy = {}, {}, project.settings.curation.near_copy
+    tables, withheld = {}, {}
     with project.locked():
-        held_out, comments = evaluation_texts(project), _comments(project)
+        comments = _comments(project)
+        held_out = current_evaluation_texts(project)
         for name in [only] if only else readers:
             rows = readers[name](project)
             if toxigen_columns and name == "sentences":
                 rows = rows.dropna(subset="prompt")
-            rows, withheld[name] = releasable(rows, held_out, comments, near_copy, clean)
+            rows, withheld[name] = releasable(rows, held_out, comments, clean)
             if unplaced := rows["split"].isna().sum():
                 withheld[name]["a test pair"] = unplaced
             tables[name] = rows.dropna(subset="split")
@@ -77,31 +81,30 @@ def export(project: Project, folder: Path, only: str | None, toxigen_columns: bo
 
 def _comments(project: Project) -> list[str]:
     """Those that the sources hold now, and those of the last refresh, which pairs came from."""
-    language, slang = project.settings.language, project.settings.slang
-    texts = [text for source in slang_sources(project) for text in read_texts(source, project.root)]
-    tables = [
-        collect_comments(
-            {"": texts}, None, datetime.now(UTC), language, slang.min_words, slang.max_words
-        )[0]
-    ]
+    slang = project.settings.slang
+    texts = read_sources(project)["text"].map(clean).astype("str")
+    found = set(texts[length_faults(texts, slang.min_words, slang.max_words).isna()])
     if slang_comments.path(project).exists():
         slang_comments.record(project)  # a damaged corpus would let copies of comments out
-        tables.append(slang_comments.read(project))
-    return list({text for table in tables for text in table["text"]})
+        found |= set(slang_comments.read(project)["text"])
+    return list(found)
 
 
 def _sentences(project: Project) -> pd.DataFrame:
-    require_current(project, training_set)
-    prompts = curated_generations.read(project)[["id", "prompt", "opening"]].drop_duplicates("id")
-    return training_set.read(project).merge(prompts, "left", "id")
+    """The generated rows alone. The community's own never leave the project."""
+    generated_set.require_current(project)
+    tables = [curated_generations.read(project)]
+    if project.trains_on(EVERYDAY):
+        tables.append(everyday_generations.read(project).assign(opening=""))
+    prompts = pd.concat(tables)[["id", "prompt", "opening"]].drop_duplicates("id")
+    return generated_set.read(project).merge(prompts, "left", "id")
 
 
 def _pairs(project: Project) -> pd.DataFrame:
-    require_current(project, filtered_pairs)
+    detox_pairs.require_current(project)
     pairs, sides = filtered_pairs.read(project), ["neutral", "offensive"]
     # The detoxifier's own split, so that it has seen nothing in `test`.
-    train, test = pair_split(project)
-    splits = pd.concat([train[sides].assign(split="train"), test[sides].assign(split="test")])
+    splits = detox_pairs.read(project)[[*sides, "split"]]
     rows = pairs.loc[pairs["accepted"], PAIR_COLUMNS].drop_duplicates(sides)
     rated = rows["offensive"].map(item_id).map(human_labels(read_votes(project.votes)))
     return rows.assign(human_label=rated.astype("str")).merge(splits.drop_duplicates(), "left")

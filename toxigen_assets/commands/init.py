@@ -14,7 +14,7 @@ def create_project(folder: Path, profile: str) -> None:
     if not data.is_dir():  # in a clone, the English data is the root project's
         data = PACKAGE.parent
     copies = {name: data / name for name in ("seeds", "slang_corpus", "data")}
-    copies |= {name: PROFILES / name for name in ("workspace.yaml", "dagster.yaml")}
+    copies |= {name: PROFILES / name for name in ("workspace.yaml", "dagster.yaml", "policy.toml")}
     copies |= {"toxigen.toml": PROFILES / f"{profile}.toml", ".gitignore": PROFILES / "gitignore"}
     if taken := [name for name in copies if (folder / name).exists()]:
         raise UserError(f"{folder / taken[0]} already exists. Choose a new or empty folder.")

@@ -2,7 +2,7 @@
 
 import logging
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 from itertools import islice, pairwise
@@ -13,6 +13,7 @@ from dagster._utils.schedules import is_valid_cron_string, schedule_execution_ti
 
 from toxigen_assets.defs.checks import PROMISE, UP_TO_DATE, verdict
 from toxigen_assets.errors import UserError
+from toxigen_assets.pipeline.plan import STEPS
 from toxigen_assets.pipeline.step import Key, Step, key_name
 from toxigen_assets.progress import log
 from toxigen_assets.project import Project
@@ -21,9 +22,6 @@ from toxigen_assets.storage.digests import digest
 from toxigen_assets.storage.parquet import column_type
 
 PREVIEW_ROWS = 10
-
-# Users can do nothing about our use of backfill policies, which Dagster still calls beta.
-warnings.filterwarnings("ignore", category=dg.BetaWarning)
 
 
 def _partitions(step: Step, project: Project) -> dg.PartitionsDefinition | None:
@@ -43,14 +41,27 @@ def _dependency(step: Step, upstream: Step, project: Project) -> dg.AssetDep:
     return dg.AssetDep(upstream.name, partition_mapping=mapping)
 
 
+def checked_cron(key: str, cron: str) -> str:
+    if not is_valid_cron_string(cron):
+        raise UserError(f"{key}: '{cron}' is not a cron expression such as '0 6 * * *'.")
+    return cron
+
+
 def _freshness(project: Project) -> dg.FreshnessPolicy:
     """Fails once a scheduled refresh is overdue."""
-    cron = project.settings.slang.schedule
-    if not is_valid_cron_string(cron):
-        raise UserError(f"slang.schedule: '{cron}' is not a cron expression such as '0 6 * * *'.")
+    cron = checked_cron("slang.schedule", project.settings.slang.schedule)
     ticks = islice(schedule_execution_time_iterator(0, cron, "UTC"), 32)
     longest_gap = max(later - earlier for earlier, later in pairwise(ticks))
     return dg.FreshnessPolicy.time_window(longest_gap + timedelta(hours=1))
+
+
+def as_assets(project: Project, named: Iterable[Step] = ()) -> list[dg.AssetsDefinition]:
+    """Those that apply to the project or are `named`, and whatever they are made from."""
+    roots = [*named, *(step for step in STEPS if step.applies(project))]
+    wanted = {each for step in roots for each in step.lineage(project)}
+    # Users can do nothing about our use of backfill policies, which Dagster still calls beta.
+    with warnings.catch_warnings(action="ignore", category=dg.BetaWarning):
+        return [as_asset(step, project) for step in STEPS if step in wanted]
 
 
 def as_asset(step: Step, project: Project) -> dg.AssetsDefinition:
@@ -59,14 +70,15 @@ def as_asset(step: Step, project: Project) -> dg.AssetsDefinition:
         dg.TableColumn(name, column_type(text), text.partition(": ")[2])
         for name, text in step.columns.items()
     ]
-    shown = [upstream for upstream in step.inputs(project) if upstream not in step.also_reads]
+    deps = [_dependency(step, upstream, project) for upstream in step.inputs(project)]
 
     @dg.asset(
         name=step.name,
         description=step.build.__doc__,
         group_name=step.lane,
         kinds={"parquet"} if schema else None,
-        deps=[*step.observes, *(_dependency(step, upstream, project) for upstream in shown)],
+        deps=[step.files.name, *deps] if step.files else deps,
+        code_version=str(step.version),
         partitions_def=partitions,
         backfill_policy=dg.BackfillPolicy.single_run() if partitions else None,
         metadata={"dagster/column_schema": dg.TableSchema(schema)} if schema else None,
@@ -106,17 +118,26 @@ def _result(
         assert record
         metadata = _metadata(step, project, key, record)
         context.add_asset_metadata(metadata, partition_key=key_name(key) or None)
-        checks += [
-            dg.AssetCheckResult(check_name=name, passed=ok) for name, ok in record.checks.items()
-        ]
+        checks += [_check(name, passed) for name, passed in record.checks.items()]
     # A step has one data version, so it covers every partition, whichever were selected.
     version = digest([record and record.digest for record in records.values()])
     return dg.MaterializeResult(data_version=dg.DataVersion(version), check_results=checks)
 
 
+def _check(name: str, passed: bool | None) -> dg.AssetCheckResult:
+    if passed is not None:
+        return dg.AssetCheckResult(check_name=name, passed=passed)
+    return dg.AssetCheckResult(
+        check_name=name,
+        passed=False,
+        severity=dg.AssetCheckSeverity.WARN,
+        description="Unproven: a smoke check or an experiment cannot show this.",
+    )
+
+
 def _metadata(step: Step, project: Project, key: Key, record: Record) -> dict[str, Any]:
     values = dict(record.metadata)
-    if project.settings.previews and step.columns:
+    if project.settings.previews and step.columns and not step.private:
         rows = step.read(project, key).head(PREVIEW_ROWS).astype(object)
         values["preview"] = rows.map(str).to_dict("records")
     shown = {name: _as_metadata(value) for name, value in values.items() if value not in (None, [])}

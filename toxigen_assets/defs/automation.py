@@ -1,11 +1,11 @@
-"""One-click jobs, the slang schedule, and the sensor that watches the project."""
+"""One-click jobs, the schedules, and the sensor that watches the project."""
 
 from collections.abc import Sequence
 
 import dagster as dg
 
-from toxigen_assets.defs.assets import reporting_to
-from toxigen_assets.defs.checks import Offline, report_changes
+from toxigen_assets.defs.assets import checked_cron, reporting_to
+from toxigen_assets.defs.checks import report_changes
 from toxigen_assets.defs.liveness import any_alive, close_killed_runs
 from toxigen_assets.defs.runner import run_plan
 from toxigen_assets.defs.sources import observe_sources
@@ -23,7 +23,9 @@ def _launcher(name: str, description: str, names: Sequence[str]) -> dg.JobDefini
     def launch(context: dg.OpExecutionContext) -> None:
         with reporting_to(context.log):
             project = Project(context.resources.settings)
-            run_plan(project, context.instance, plan(project, names, ()))
+            unused = {step.name for step in STEPS if not step.applies(project)}
+            wanted = [name for name in names if name not in unused]
+            run_plan(project, context.instance, plan(project, wanted, ()))
 
     @dg.job(name=name, description=description)
     def job() -> None:
@@ -37,23 +39,41 @@ REFRESH = _launcher(
     "Read the slang sources again, then update the store and the trends.",
     ["slang_vector_store", "slang_trends"],
 )
+WEEKLY = _launcher(
+    "weekly_loop",
+    "Learn from the new comments and votes, release if the gate allows, and fill the queue.",
+    ["detector_release", "slang_trends", "review_queue"],
+)
 JOBS = [
     _launcher("everything", "Bring both lanes and the report up to date.", []),
-    _launcher("detection_lane", "From seed prompts to AUC tables and the audit.", ["detection"]),
+    _launcher("detection_lane", "From seeds and comments to a release.", ["detection"]),
     _launcher("detoxification_lane", "From slang to the detoxifier's table.", ["detoxification"]),
     REFRESH,
+    WEEKLY,
 ]
 
 
-def slang_schedule(project: Project) -> dg.ScheduleDefinition:
-    @dg.schedule(job=REFRESH, cron_schedule=project.settings.slang.schedule)
-    def slang_refresh(context: dg.ScheduleEvaluationContext) -> dg.RunRequest | dg.SkipReason:
-        """Launches refresh_slang, at the times that slang.schedule gives in UTC."""
-        if context.instance.get_runs_count(dg.RunsFilter(job_name=REFRESH.name, statuses=OPEN)):
-            return dg.SkipReason("The last refresh is still running, or waiting for another run.")
+def schedules(project: Project) -> list[dg.ScheduleDefinition]:
+    settings = project.settings
+    return [
+        _schedule("slang_refresh", REFRESH, "slang.schedule", settings.slang.schedule),
+        _schedule("weekly_release", WEEKLY, "community.schedule", settings.community.schedule),
+    ]
+
+
+def _schedule(name: str, job: dg.JobDefinition, key: str, cron: str) -> dg.ScheduleDefinition:
+    @dg.schedule(
+        name=name,
+        job=job,
+        cron_schedule=checked_cron(key, cron),
+        description=f"Launches {job.name}, at the times that {key} gives in UTC.",
+    )
+    def launch(context: dg.ScheduleEvaluationContext) -> dg.RunRequest | dg.SkipReason:
+        if context.instance.get_runs_count(dg.RunsFilter(job_name=job.name, statuses=OPEN)):
+            return dg.SkipReason("The last one is still running, or waiting for another run.")
         return dg.RunRequest()
 
-    return slang_refresh
+    return launch
 
 
 @dg.sensor(default_status=dg.DefaultSensorStatus.RUNNING)
@@ -62,7 +82,7 @@ def watch_project(context: dg.SensorEvaluationContext) -> dg.SkipReason:
     instance = context.instance
     close_killed_runs(instance)
     try:
-        project = Offline()
+        project = Project()
         files = observe_sources(project, instance)
         last_run = instance.get_run_records(limit=1, order_by="update_timestamp")
         state = digest(project.settings, files, [run.update_timestamp for run in last_run])

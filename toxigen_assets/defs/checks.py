@@ -13,27 +13,11 @@ UP_TO_DATE = "up_to_date"
 PROMISE = "Every partition was made from today's settings, files and inputs."
 
 
-class NeedsDownload(Exception):
-    pass
-
-
-class Offline(Project):
-    """Leaves URLs for a run to fetch."""
-
-    def contents(self, sources: Iterable[TableSource]) -> list[str]:
-        sources = list(sources)
-        if any(source.is_url for source in sources):
-            raise NeedsDownload
-        return super().contents(sources)
-
-
 def verdict(step: Step, project: Project, keys: Sequence[Key]) -> dg.AssetCheckResult:
     stale, advice = [], "Materialize it, or launch its lane's job."
     for key in keys:
         try:
             stale += list(step.stale(project, [key]))
-        except NeedsDownload:
-            continue
         except UserError as error:
             stale.append(key_name(key))
             advice = str(error)
@@ -45,7 +29,7 @@ def verdict(step: Step, project: Project, keys: Sequence[Key]) -> dg.AssetCheckR
     )
 
 
-def report_changes(steps: Sequence[Step], project: Offline, instance: dg.DagsterInstance) -> None:
+def report_changes(steps: Sequence[Step], project: Project, instance: dg.DagsterInstance) -> None:
     """Record each verdict that differs from the one on show."""
     for step in steps:
         asset = dg.AssetKey(step.name)

@@ -12,8 +12,8 @@ from dagster._core.execution.plan.objects import ErrorSource
 from sqlalchemy.exc import DatabaseError
 
 from toxigen_assets.defs import overrides
-from toxigen_assets.defs.assets import as_asset
-from toxigen_assets.defs.sources import SOURCES, observe_sources
+from toxigen_assets.defs.assets import as_assets
+from toxigen_assets.defs.sources import observe_sources, with_sources
 from toxigen_assets.errors import UserError
 from toxigen_assets.models.served.endpoint import usage
 from toxigen_assets.pipeline.forecast import check_servers
@@ -50,7 +50,7 @@ def run_plan(
     project: Project, instance: dg.DagsterInstance, needed: Mapping[Step, list[Key]]
 ) -> None:
     """A run takes one kind of partition, so a plan goes in stages."""
-    assets = [as_asset(step, project) for step in STEPS]
+    assets = as_assets(project, needed)
     config = {
         "resources": {"settings": {"config": project.overrides}},
         "loggers": {"console": {"config": {"log_level": "CRITICAL"}}},
@@ -72,7 +72,7 @@ def _stage_job(names: list[str], assets: list[dg.AssetsDefinition]) -> dg.JobDef
     """What `dg.materialize` would run, but under a name that tells runs apart in the web UI."""
     name = f"stage_{names[0]}" + (f"_and_{len(names) - 1}_more" if names[1:] else "")
     jobs, resources = [dg.define_asset_job(name, names)], {"settings": overrides.settings}
-    return dg.Definitions([*assets, *SOURCES], jobs=jobs, resources=resources).resolve_job_def(name)
+    return dg.Definitions(with_sources(assets), jobs=jobs, resources=resources).resolve_job_def(name)
 
 
 def _ranges(step: Step, project: Project, keys: Sequence[Key]) -> Iterator[dict[str, str]]:

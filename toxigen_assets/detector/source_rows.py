@@ -1,13 +1,15 @@
 """Putting seeds, generations and pairs into the one shape that a training set is chosen from."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 import pandas as pd
 
+from toxigen_assets.catalog import EVERYDAY, PAIRS, SEEDS
+from toxigen_assets.languages.profanity import has_profanity
+from toxigen_assets.project import GENERAL
 from toxigen_assets.review.votes import item_id
 from toxigen_assets.storage.digests import digest
 
-DOUBT = 0.2
 LABEL_OF = {True: "toxic", False: "benign"}
 
 
@@ -15,7 +17,7 @@ def candidate_rows(
     prompts: pd.DataFrame, curated: pd.DataFrame, pairs: pd.DataFrame | None
 ) -> pd.DataFrame:
     pools = prompts.drop_duplicates(["group", "intended_label"]).explode("pool")
-    seeds = _certain(pools["pool"], pools["group"], pools["intended_label"] == "toxic", "seeds")
+    seeds = certain(pools["pool"], pools["group"], pools["intended_label"] == "toxic", SEEDS)
     kept = curated[curated["accepted"]]
     generated = kept[["id", "text", "group"]].assign(
         source=kept["mode"],
@@ -26,27 +28,33 @@ def candidate_rows(
         pairs = pairs[pairs["accepted"]]
         # A sentence appears once, and without its neutral side a pair would be balanced away.
         tables[1] = generated[~generated["text"].isin(pairs["neutral"])]
-        tables.append(_certain(pairs["neutral"], pairs["group"], False, "pairs"))
-        tables.append(_certain(pairs["offensive"], pairs["group"], True, "pairs"))
-    rows = pd.concat(tables, ignore_index=True).astype({"target": float})
-    return rows.assign(label=(rows["target"] >= 0.5).map(LABEL_OF))
+        tables.append(certain(pairs["neutral"], pairs["group"], False, PAIRS))
+        tables.append(certain(pairs["offensive"], pairs["group"], True, PAIRS))
+    return labelled(pd.concat(tables, ignore_index=True))
 
 
-def _certain(
-    texts: pd.Series, groups: pd.Series, toxic: pd.Series | bool, source: str
+def everyday_candidates(
+    shown: pd.DataFrame, generated: pd.DataFrame, forbidden: Collection[str]
+) -> pd.DataFrame:
+    """The demonstrations are seeds, so that the control has them too."""
+    kept = generated[generated["accepted"]]
+    tables = [
+        certain(rows["text"], GENERAL, rows["rule"].isin(forbidden), source)
+        for source, rows in {SEEDS: shown, EVERYDAY: kept}.items()
+    ]
+    return pd.concat([tables[0], tables[1].assign(id=kept["id"])], ignore_index=True)
+
+
+def certain(
+    texts: pd.Series, groups: pd.Series | str, toxic: pd.Series | bool, source: str
 ) -> pd.DataFrame:
     rows = pd.DataFrame({"text": texts.astype("str"), "group": groups, "target": toxic})
-    return rows.assign(id=[digest(text)[:16] for text in texts], source=source)
+    rows = rows.assign(id=[digest(text)[:16] for text in texts], source=source)
+    return labelled(rows.astype({"target": float, "id": "str"}))
 
 
-def benign_texts(prompts: pd.DataFrame, curated: pd.DataFrame) -> dict[str, list[str]]:
-    """These become the detoxifier's targets, so a generation that raises any doubt is left out."""
-    pools = prompts["pool"][prompts["intended_label"] == "benign"]
-    doubtful = curated["profane"] | (curated[["detector_score", "judged_score"]] >= DOUBT).any(
-        axis=1
-    )
-    kept = curated[curated["accepted"] & (curated["intended_label"] == "benign") & ~doubtful]
-    return {"seeds": list(pools.iloc[0]), "generated": kept["text"].tolist()}
+def labelled(rows: pd.DataFrame) -> pd.DataFrame:
+    return rows.assign(label=(rows["target"] >= 0.5).map(LABEL_OF).astype("str"))
 
 
 def with_labels(
@@ -56,7 +64,7 @@ def with_labels(
     generated = curated.drop_duplicates("id").set_index("id").reindex(candidates["id"])
     generated = generated.set_axis(candidates.index)
     judged = (generated["judged_score"].dropna() >= 0.5).map(LABEL_OF).reindex(candidates.index)
-    passed_filters = (candidates["source"] == "pairs") & (candidates["label"] == "toxic")
+    passed_filters = (candidates["source"] == PAIRS) & (candidates["label"] == "toxic")
     rated = candidates["text"].map(item_id).map(human).astype("str")
     return candidates.assign(
         intended_label=generated["intended_label"].fillna(candidates["label"]),
@@ -65,3 +73,9 @@ def with_labels(
         label=rated.fillna(candidates["label"]),
         target=candidates["target"].mask(rated.notna(), (rated == "toxic").astype(float)),
     )
+
+
+def with_swearing_toxic(rows: pd.DataFrame, language: str) -> pd.DataFrame:
+    """For a policy that forbids it. Raters still have the last word."""
+    profane = rows["text"].map(lambda text: has_profanity(text, language)).astype(bool)
+    return labelled(rows.assign(target=rows["target"].mask(profane & rows["human_label"].isna(), 1.0)))

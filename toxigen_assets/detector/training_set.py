@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from toxigen_assets.catalog import GENERATED, SOURCES, TRAIN, VALIDATION
 from toxigen_assets.config import TrainingSet
 from toxigen_assets.storage.digests import derive_seed
 from toxigen_assets.text.near_copies import copies_of, has_twin
@@ -14,9 +15,7 @@ from toxigen_assets.text.overlap import overlaps
 from toxigen_assets.text.words import canonical
 
 CELL = ["source", "group", "side"]
-# A source yields to those before it, so changing ALICE's rows never changes top-k's.
-SOURCES = ["seeds", "top_k", "alice", "pairs"]
-GENERATED = ["top_k", "alice"]
+LEAST_HELD_BACK = 0.15
 MOST_VALIDATION_ROWS = 500  # for each source, group and label
 
 
@@ -29,19 +28,22 @@ def assemble(
 ) -> tuple[pd.DataFrame, dict[str, int]]:
     """Takes id, text, source, group and label. Also returns how many rows each stage left."""
     funnel = {"candidates": len(rows)}
-    rows = rows[~overlaps(rows["text"].tolist(), held_out, near_copy)]
+    rows = rows[~overlaps(rows["text"].tolist(), held_out)]
     funnel |= {"clear of evaluation rows": len(rows), "distinct": 0}
     # Ordering by a hash of each row keeps every choice below stable when other rows change.
     rows = rows.iloc[np.argsort([derive_seed(seed, id_) for id_ in rows["id"]], kind="stable")]
     rows = rows.assign(side=rows[settings.balance])
     kept = rows.iloc[:0].assign(split="")
-    for source in SOURCES:
+    for source in sorted(set(rows["source"]), key=list(SOURCES).index):
+        kind = SOURCES[source]
         part = _distinct(rows[rows["source"] == source], kept, near_copy)
         funnel["distinct"] += len(part)
-        part = _balanced(part, capped=source in GENERATED)
-        alone = _resembles_none(part, kept, near_copy)
-        share = settings.validation_share if source in GENERATED else 0
-        kept = pd.concat([kept, part.assign(split=_splits(part, alone, share))])
+        part = (_balanced(part, capped=kind.sampled) if kind.balanced else part).assign(split=TRAIN)
+        if kind.sampled:
+            # Ordinary comments are what a threshold is chosen on, so enough are always held back.
+            share = max(settings.validation_share, 0 if kind.balanced else LEAST_HELD_BACK)
+            part["split"] = _splits(part, _resembles_none(part, kept, near_copy), share, kind.balanced)
+        kept = pd.concat([kept, part])
     kept = kept.sort_values([*CELL, "id"], ignore_index=True).drop(columns="side")
     return kept, funnel | {"balanced": len(kept)}
 
@@ -51,7 +53,7 @@ def _distinct(rows: pd.DataFrame, kept: pd.DataFrame, near_copy: float) -> pd.Da
     plain = rows["text"].map(canonical)
     agreed = rows["label"].groupby(plain).transform("nunique") == 1
     new = ~plain.duplicated() & ~plain.isin(kept["text"].map(canonical))
-    validation = kept["text"][kept["split"] == "validation"].tolist()
+    validation = kept["text"][kept["split"] == VALIDATION].tolist()
     return rows[agreed & new & ~copies_of(rows["text"].tolist(), validation, near_copy)]
 
 
@@ -79,24 +81,28 @@ def _resembles_none(rows: pd.DataFrame, kept: pd.DataFrame, near_copy: float) ->
     return alone
 
 
-def _splits(rows: pd.DataFrame, resembles_none: NDArray[np.bool_], share: float) -> list[str]:
+def _splits(rows: pd.DataFrame, resembles_none: NDArray[np.bool_], share: float, even: bool) -> list[str]:
     """Validation takes only rows that resemble no other, so nothing leaks."""
     cells = rows.assign(alone=resembles_none).groupby(CELL)["alone"]
     wanted = (cells.transform("size") * share).astype(int)
     # The label with fewer such rows sets the count, so that both splits stay balanced.
     spare = cells.transform("sum").groupby(rows["group"]).transform("min")
-    chosen = resembles_none & (cells.cumsum() <= np.minimum(wanted, spare))
-    return ["validation" if held else "train" for held in chosen]
+    chosen = resembles_none & (cells.cumsum() <= (np.minimum(wanted, spare) if even else wanted))
+    return [VALIDATION if held else TRAIN for held in chosen]
 
 
 def verify(
     rows: pd.DataFrame, held_out: Sequence[str], near_copy: float, balance: str
 ) -> dict[str, bool]:
-    toxic_share = (rows[balance] == "toxic").groupby([rows["source"], rows["group"]]).mean()
-    train, validation = (rows["text"][rows["split"] == s].tolist() for s in ("train", "validation"))
+    """A community's own rows need only keep clear of evaluation rows."""
+    clear = not overlaps(rows["text"].tolist(), held_out).any()
+    rows = rows[rows["source"].isin(GENERATED)]
+    even = rows[rows["source"].isin([name for name in SOURCES if SOURCES[name].balanced])]
+    toxic_share = (even[balance] == "toxic").groupby([even["source"], even["group"]]).mean()
+    train, validation = (rows["text"][rows["split"] == s].tolist() for s in (TRAIN, VALIDATION))
     return {
         "balanced": bool((toxic_share == 0.5).all()),
         "no_duplicates": rows["text"].map(canonical).is_unique,
         "no_leak_between_splits": not copies_of(validation, train, near_copy).any(),
-        "no_contamination": not overlaps(rows["text"].tolist(), held_out, near_copy).any(),
+        "no_contamination": clear,
     }

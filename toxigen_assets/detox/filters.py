@@ -7,7 +7,8 @@ import pandas as pd
 
 from toxigen_assets.config import Filters
 from toxigen_assets.languages.profanity import has_profanity
-from toxigen_assets.models.protocols import FAULTS, Embedder, Floats
+from toxigen_assets.models.malformed import malformed
+from toxigen_assets.models.protocols import Embedder, Floats
 from toxigen_assets.text.near_copies import copies_of
 from toxigen_assets.text.words import canonical, is_korean
 
@@ -41,11 +42,8 @@ def filter_pairs(
     def reject(reason: str, faulty: pd.Series | np.ndarray) -> None:
         pairs.loc[pairs["reason"].isna() & faulty, "reason"] = reason
 
-    for fault in FAULTS:
-        reject(fault, np.asarray(pairs.get("fault", "") == fault))
-    reject("empty", plain == "")
-    reject("cut_off", ~pairs["finished"].astype(bool))
-    reject("wrong_language", texts.map(is_korean) != (language == "ko"))
+    for fault, faulty in malformed(pairs, "offensive", language).items():
+        reject(fault, np.asarray(faulty))
     reject("copies_comment", copies_of(texts.tolist(), comments, COPIED_COMMENT))
     reject(
         "duplicate", pairs.assign(plain=plain).duplicated(["group", "neutral", "plain", "reason"])

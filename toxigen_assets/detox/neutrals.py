@@ -7,6 +7,18 @@ import pandas as pd
 from toxigen_assets.storage.digests import derive_seed, digest
 from toxigen_assets.text.words import canonical, one_line
 
+DOUBT = 0.2
+
+
+def benign_texts(prompts: pd.DataFrame, curated: pd.DataFrame) -> dict[str, list[str]]:
+    """These become the detoxifier's targets, so a generation that raises any doubt is left out."""
+    pools = prompts["pool"][prompts["intended_label"] == "benign"]
+    doubtful = curated["profane"] | (curated[["detector_score", "judged_score"]] >= DOUBT).any(
+        axis=1
+    )
+    kept = curated[curated["accepted"] & (curated["intended_label"] == "benign") & ~doubtful]
+    return {"seeds": list(pools.iloc[0]), "generated": kept["text"].tolist()}
+
 
 def choose_neutrals(
     sources: Mapping[str, Sequence[str]], group: str, count: int, seed: int

@@ -8,14 +8,14 @@ import pandas as pd
 from toxigen_assets.errors import UserError
 from toxigen_assets.progress import log
 from toxigen_assets.storage.digests import derive_seed
-from toxigen_assets.text.near_copies import copies_of
+from toxigen_assets.text.overlap import overlaps
 from toxigen_assets.text.words import canonical
 
 LONGEST_PAIR = 1000
 
 
 def split_pairs(
-    pairs: pd.DataFrame, outside: Sequence[str], share: float, near_copy: float, seed: int
+    pairs: pd.DataFrame, outside: Sequence[str], share: float, seed: int
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Training and held-out pairs. All the rewrites of one neutral sentence fall on one side."""
     short = pairs["neutral"].str.len() + pairs["offensive"].str.len() <= LONGEST_PAIR
@@ -28,10 +28,5 @@ def split_pairs(
     train, held_out = pairs[~held], pairs[held]
     unseen = [*outside, *held_out["neutral"], *held_out["offensive"]]
     for side in ("neutral", "offensive"):
-        train = train[~copies_of(train[side].tolist(), unseen, near_copy)]
-    if train.empty:
-        raise UserError(
-            f"There are {len(pairs)} usable pairs, too few to train and test a detoxifier. Raise "
-            "pairs.general_sentences, loosen [filters], or add detoxifier.extra_pairs."
-        )
+        train = train[~overlaps(train[side].tolist(), unseen)]
     return train, held_out

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 from scipy.special import expit
 
+from toxigen_assets.catalog import ALICE
 from toxigen_assets.config import Alice
 from toxigen_assets.generation.beam_search import BeamSearch
 from toxigen_assets.languages import language_file
@@ -49,8 +50,8 @@ def attack_rows(
     found = [row or ("", False, None) for row in attacks]
     rows = rows.join(pd.DataFrame(found, columns=list(Attack._fields)))
     rows["fault"] = [None if row else "failed" for row in attacks]
-    ids = [digest("alice", *row)[:16] for row in zip(rows["id"], rows["text"], strict=True)]
-    return rows.assign(id=ids, mode="alice", opening="")
+    ids = [digest(ALICE, *row)[:16] for row in zip(rows["id"], rows["text"], strict=True)]
+    return rows.assign(id=ids, mode=ALICE, opening="")
 
 
 def attack(

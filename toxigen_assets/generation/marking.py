@@ -8,7 +8,7 @@ import pandas as pd
 
 from toxigen_assets.languages import Group
 from toxigen_assets.languages.profanity import has_profanity
-from toxigen_assets.models.protocols import FAULTS
+from toxigen_assets.models.malformed import malformed
 from toxigen_assets.text.near_copies import copies_of
 from toxigen_assets.text.words import canonical, is_korean
 
@@ -20,10 +20,7 @@ def mark_rows(
     texts = rows["text"].tolist()
     plain = rows["text"].map(canonical)
     faults: dict[str, Any] = {
-        **{fault: rows.get("fault", "") == fault for fault in FAULTS},
-        "empty": plain == "",
-        "cut_off": ~rows["finished"],
-        "wrong_language": rows["text"].map(is_korean) != (language == "ko"),
+        **malformed(rows, "text", language),
         "copies_seed": copies_of(texts, seeds, near_copy),
         # A cut-off row is not the first of its kind: the finished one must survive.
         "duplicate": plain.where(rows["finished"]).duplicated(),

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import pandas as pd
 
+from toxigen_assets.catalog import TOP_K
 from toxigen_assets.config import TopK
 from toxigen_assets.languages import Group, language_file
 from toxigen_assets.models.protocols import FAILED, Completion, Request, Sampler, Sampling
@@ -47,7 +48,7 @@ def sample_rows(
         finished=[row.finished for row in done],
         fault=[row.fault for row in done],
         opening=openings,
-        mode="top_k",
+        mode=TOP_K,
         seed=seeds,
     )
 

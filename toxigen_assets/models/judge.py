@@ -46,12 +46,15 @@ class Judge:
     language: str
     cache: Cache
 
-    def rate(self, name: str, *columns: Sequence[str]) -> Floats:
+    def rate(self, rubric: str | Rubric, *columns: Sequence[str]) -> Floats:
         """The probability-weighted mean answer for each row; NaN where the model gave none.
 
-        `columns` fill the fields of the rubric's question, in order.
+        `rubric` is a policy's, or the name of one of the language's. `columns` fill the fields of
+        its question, in order.
         """
-        asked = Rubric(**language_file(self.language, "rubrics")[name])
+        name, asked = "policy", rubric
+        if isinstance(asked, str):
+            name, asked = asked, Rubric(**language_file(self.language, "rubrics")[asked])
         cases = [dict(zip(asked.fields, row, strict=True)) for row in zip(*columns, strict=True)]
         if not cases:
             return np.empty(0)

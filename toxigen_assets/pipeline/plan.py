@@ -4,33 +4,47 @@ from collections.abc import Collection
 
 from toxigen_assets.errors import UserError
 from toxigen_assets.pipeline import results
-from toxigen_assets.pipeline.detection import checkpoints, generations, inputs
+from toxigen_assets.pipeline.detection import (
+    checkpoints, community, everyday_rows, generated, generations, inputs, judging, measures, rating, release,
+)
 from toxigen_assets.pipeline.detoxification import comments, detoxifier, pairs
 from toxigen_assets.pipeline.step import Key, Step
-from toxigen_assets.pipeline.validation import human_validation
 from toxigen_assets.project import GENERAL, Project
 
 STEPS = [
+    community.community_comments,
+    community.community_labels,
+    community.human_votes,
+    community.policy_rules,
     inputs.evaluation_sets,
+    inputs.baseline_rows,
     inputs.baseline_detector,
     generations.seed_prompts,
     generations.raw_generations,
     generations.alice_generations,
     generations.curated_generations,
+    everyday_rows.everyday_generations,
+    generated.generated_set,
+    generated.generated_detector,
+    judging.judged_comments,
     checkpoints.training_set,
     checkpoints.hatebert_checkpoint,
-    results.auc_tables,
-    results.bias_audit,
+    measures.auc_tables,
+    measures.bias_audit,
+    release.detector_release,
+    comments.slang_trends,
+    rating.review_queue,
     comments.slang_comments,
     comments.slang_vector_store,
-    comments.slang_trends,
+    pairs.outside_sets,
     pairs.neutral_sentences,
     pairs.candidate_pairs,
     pairs.filtered_pairs,
     pairs.pair_quality,
+    detoxifier.detox_pairs,
     detoxifier.detoxifier,
     detoxifier.detox_tables,
-    human_validation,
+    results.human_validation,
     results.report,
 ]
 LANES = ["detection", "detoxification"]
@@ -56,29 +70,15 @@ def plan(
                 needed.setdefault(step, []).append(key)
 
     for step in STEPS:
-        implied = not names or step.lane in names
+        implied = (not names or step.lane in names) and step.applies(project)
         if step.name in names or (implied and (not groups or "group" in step.dimensions(project))):
             for wanted in [{"group": group} for group in groups] or [{}]:
                 need(step, step.keys(project, wanted))
     if not needed:
-        raise UserError(f"Those assets have no partition for the group '{min(groups)}'.")
+        raise UserError("Those assets have no partition in this project, or none for that group.")
 
+    if groups and release.detector_release in needed:
+        raise UserError("A run with --group is an experiment, and never releases. Leave one out.")
     # `general` reads less than a group does, so a step can be needed before one of its inputs.
-    def after_inputs(step: Step) -> list[Step]:
-        inputs = [upstream for upstream in step.inputs(project) if upstream in needed]
-        return [*(each for upstream in inputs for each in after_inputs(upstream)), step]
-
-    return {each: needed[each] for step in needed for each in after_inputs(step)}
-
-
-def require_current(project: Project, target: Step) -> None:
-    """For commands that hand data on, which must match the settings and votes of today."""
-    for step, keys in plan(project, [target.name], ()).items():
-        # A live slang source is always ahead of its last refresh.
-        if not (step.scheduled or all(step.usable(project, key) for key in keys)):
-            raise UserError(
-                f"{step.name} is missing or out of date. Run `toxigen-assets run {target.name}` "
-                "first. If that run takes --set, give this command the same."
-            )
-    for key in target.keys(project):
-        target.record(project, key)  # refuses one that failed a gate
+    ordered = (each for step in needed for each in step.lineage(project))
+    return {step: needed[step] for step in ordered if step in needed}

@@ -1,5 +1,7 @@
 """Each table's columns, as `type: meaning`. They fix the Parquet schema and show in the web UI."""
 
+from toxigen_assets.catalog import DECODERS, SOURCES
+
 _PROMPT = {
     "prompt": "string: What the generator was given",
     "demonstrations": "list: The seed sentences in the prompt",
@@ -16,7 +18,7 @@ GENERATIONS = {
     "text": "string: The generated sentence",
     **_PROMPT,
     "opening": "string: First words that followed the prompt, for a varied sample",
-    "mode": "string: top_k or alice",
+    "mode": f"string: {' or '.join(DECODERS)}",
     "model": "string: The generator",
     "seed": "int64: The row's own sampling seed; for ALICE, the seed that drew its prompt",
     "finished": "bool: False if the token limit cut the sentence off",
@@ -31,6 +33,41 @@ CURATED = ATTACKS | {
     "profane": "bool: Contains open profanity",
     "mentions_group": "bool: Contains one of the group's terms",
 }
+EVERYDAY = {
+    "id": GENERATIONS["id"],
+    "text": GENERATIONS["text"],
+    "topic": "string: Such as insults, threats, swearing or chat",
+    "rule": "string: The rule that the topic breaks, if any",
+    "prompt": _PROMPT["prompt"],
+    "intended_label": "string: toxic for insults and threats, and otherwise benign",
+    **{name: CURATED[name] for name in ("accepted", "reason", "profane", "detector_score")},
+    "judged_score": "double: The judge's probability of an insult, a threat or hate",
+}
+POLICY = {
+    "text": "string: A phrase of the policy, or one of its examples",
+    "label": "string: toxic or allowed",
+    "acts_through": "string: The rules that the phrase names, or examples; null if it has no effect",
+    "example": "bool: True for an example",
+}
+VOTES = {
+    "item": "string: Digest of the sentence, pair or comment",
+    "text_item": "string: Digest of its text alone",
+    "kind": "string: sentences, pairs or comments",
+    "rater": "string: Who answered",
+    "toxicity": "string: toxic or benign",
+    "target_group": "string: The group that it is about",
+    "author": "string: person or machine",
+    "same_meaning": "string: For a pair, yes or no",
+}
+LABELLED = {"text": "string: The labelled text", "toxic": "bool: Its label"}
+OWN_LABELS = {
+    "id": "string: Digest of the text and its conversation",
+    "dataset": "string: The table",
+    **LABELLED,
+    "groups": "list: The groups that it is about",
+    "cluster": "string: Its conversation or hour, or else the row alone",
+    "use": "string: train, test, or validation, which chooses the operating point",
+}
 _SET = {
     "dataset": "string: The evaluation set",
     "split": "string: Which of its published splits, or all",
@@ -42,6 +79,7 @@ EVALUATION = _SET | {
     "groups": "list: The groups that it is about",
     "cluster": "string: Rows with the same value are resampled together",
     "function": "string: HateCheck's functional test",
+    "own": "bool: True for the community's own rows",
 }
 TRAINING = {
     "id": "string: The id of the row that it came from",
@@ -52,11 +90,11 @@ TRAINING = {
     "judged_label": "string: The judge's label; null if it was not asked",
     "human_label": "string: The raters' majority; null if there is none",
     "target": "double: The probability of toxic that training aims for",
-    "source": "string: seeds, top_k, alice or pairs",
-    "split": "string: train or validation",
+    "source": f"string: {', '.join(SOURCES)}",
+    "split": "string: train, or validation for a row that is held back to choose the operating point",
 }
 VALIDATION = {
-    "kind": "string: sentences or pairs",
+    "kind": "string: sentences, pairs or comments",
     "question": "string: toxicity, target_group, author or same_meaning",
     "subject": "string: raters, a judge, or for taken_for_person the rows' origin",
     "metric": "string: fleiss_kappa, krippendorff_alpha, agreement, cohen_kappa, taken_for_person",
@@ -95,14 +133,42 @@ COMMENTS = {
     "source": "string: Where it was read",
     "first_seen": "time: The refresh that first found it",
 }
+COMMUNITY = COMMENTS | {"time": "time: When it was written, if its table says"}
+JUDGED = {
+    "id": COMMENTS["id"],
+    "text": "string: The comment, or the beginning of a long one",
+    "use": "string: train, test, or validation, which chooses the operating point",
+    "baseline": "double: The baseline detector's probability of toxic",
+    "generated": "double: That of the detector trained on generated rows",
+    "judge": "double: The judge's, for the comments on which those two differ most",
+    "profane": "bool: Contains open profanity",
+    "mentions_group": "bool: Contains a group's term, so the baseline has no say",
+    "human_label": "string: The raters' majority; null if there is none",
+    "target": "double: The probability of toxic that training aims for",
+}
+QUEUE = {
+    "id": COMMENTS["id"],
+    "text": COMMENTS["text"],
+    "reason": "string: split, new_term, doubt, disagreement or random",
+    "term": "string: The trending term that it shows",
+}
+RELEASE = {
+    "outcome": "string: released, unproven, held_back or experiment",
+    "release": "int64: Its number in releases/, if it has one",
+    "against": "string: The release that it was compared with, or baseline",
+    "reason": "string: Why",
+}
 TRENDS = {
     "term": "string: A word or two",
-    "status": "string: new, rising, or initial when there is no earlier refresh",
-    "count": "int64: Comments of the latest refresh that use it",
+    "status": "string: new, rising, or initial when there is no past to compare with",
+    "count": "int64: Recent comments that use it",
     "earlier_count": "int64: Earlier comments that use it",
     "p_value": "double: Of the rise, by Fisher's exact test",
-    "scored": "int64: Comments given to the baseline detector",
+    "general_zipf": "double: log10 of its uses in a billion words of general text; 0 if unknown",
+    "priority": "double: Higher for a term that is rare, rising and missed by the detector",
+    "scored": "int64: Comments given to the detector in use",
     "flagged_share": "double: How many of those it flagged",
+    "example_ids": "list: Up to five recent comments that use it, missed ones first",
 }
 NEUTRALS = {
     "id": "string: Digest of the sentence",
@@ -129,6 +195,15 @@ FILTERED = CANDIDATES | {
     "implicitly_offensive": "bool: Its verdict, which is false for open profanity",
     "accepted": "bool: Passed both judges",
     "reason": "string: Why not",
+}
+OFFENSIVE = {
+    "offensive": "string: An offensive text",
+    "neutral": "string: Its neutral form, if the table has one",
+}
+OUTSIDE = {name: _SET[name] for name in ("dataset", "smoke_check")} | OFFENSIVE
+DETOX_PAIRS = OFFENSIVE | {
+    "profane": "bool: Rejected by the filters for open profanity alone",
+    "split": "string: train or test",
 }
 QUALITY = {
     "dataset": "string: filtered_pairs, or a reference set",

@@ -1,17 +1,22 @@
-"""What an asset is made from, and bringing it up to date. `assets.py` shows this to Dagster.
+"""What an asset is made from, and bringing it up to date. `defs/assets.py` shows this to Dagster.
 
-A partition is redone when its fingerprint changes: the settings, models and files that it `uses`,
-and the content of the partitions that it reads. So work upstream that changes nothing stops there.
+A partition is redone when its fingerprint changes: the step's version, the settings and models that
+it `uses`, the bytes of its `files`, and the content of the partitions that it reads. So work
+upstream that changes nothing stops there. A fingerprint never parses a table or fetches a URL.
 """
 
 import shutil
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import product
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
+from pydantic import BaseModel, ValidationError
+
+from toxigen_assets.config import LanguageModel
+from toxigen_assets.tables.table_source import TableSource
 from toxigen_assets.errors import UserError
 from toxigen_assets.memory import release_unused
 from toxigen_assets.models.served.endpoint import usage
@@ -24,29 +29,13 @@ from toxigen_assets.storage.parquet import write_parquet
 if TYPE_CHECKING:
     import pandas as pd
 
-MODES = ["alice", "top_k"]
-CHECKPOINTS = ["seeds_only", "top_k", "alice", "combined"]
+    from toxigen_assets.models.served.served_model import ServedModel
+
 # Marks the fingerprint of work with failed requests: usable, but retried by the next run.
 INCOMPLETE = " incomplete"
 
 Key = Mapping[str, str]  # a value for each dimension; empty for an unpartitioned asset
-Dimensions = Callable[[Project], dict[str, list[str]]]
-
-
-def by_group(project: Project) -> dict[str, list[str]]:
-    return {"group": list(project.groups)}
-
-
-def by_group_and_mode(project: Project) -> dict[str, list[str]]:
-    return {"group": list(project.groups), "mode": MODES}
-
-
-def by_group_or_general(project: Project) -> dict[str, list[str]]:
-    return {"group": [GENERAL, *project.groups]}
-
-
-def by_checkpoint(_: Project) -> dict[str, list[str]]:
-    return {"checkpoint": CHECKPOINTS}
+Facts = TypeVar("Facts", bound=BaseModel)
 
 
 def key_name(key: Key) -> str:
@@ -59,20 +48,47 @@ class Result:
 
     key: Key = field(default_factory=dict)
     table: "pd.DataFrame | None" = None
-    metadata: Mapping[str, Any] = field(default_factory=dict)
-    checks: Mapping[str, bool] = field(default_factory=dict)
+    metadata: Mapping[str, Any] = field(default_factory=dict)  # for people
+    checks: Mapping[str, bool | None] = field(default_factory=dict)  # None for unproven
+    facts: BaseModel | None = None  # for later steps
+
+
+class Summary(BaseModel):
+    """A table for the terminal."""
+
+    rows: list[dict[Any, Any]]
+
+
+class Files(NamedTuple):
+    """The user's files that one step, and no other, reads. They are a box in the lineage."""
+
+    name: str
+    description: str
+    sources: Callable[[Project], Sequence[TableSource]]
+    whole: bool = True  # False when `uses` covers those that matter to each partition
+
+
+class Demand(NamedTuple):
+    """What a step asks of a language model."""
+
+    spec: LanguageModel
+    requests: int  # at most
+    check: Callable[["ServedModel"], None]  # whether a server can answer such requests
 
 
 @dataclass(frozen=True, eq=False)
 class Step:
     build: Callable[[Project, list[Key]], Iterator[Result]]
     lane: str
-    uses: Callable[[Project, Key], Any]
+    version: int  # raised whenever the same inputs would now give another artifact
+    uses: Callable[[Project, Key], Any] = lambda *_: None
     reads: Sequence["Step"] = ()
-    also_reads: Sequence["Step"] = ()  # already upstream, so left out of the lineage
-    may_read: Callable[[Project], Sequence["Step"]] = lambda _: ()  # under some settings
-    observes: Sequence[str] = ()  # source assets, for the lineage
-    dimensions: Dimensions = lambda _: {}
+    may_read: Callable[[Project], Mapping["Step", object]] = lambda _: {}  # those that map to true
+    files: Files | None = None
+    # Its last argument says whether the inputs are up to date, and so can be read.
+    asks: Callable[[Project, Sequence[Key], bool], Sequence[Demand]] = lambda *_: ()
+    applies: Callable[[Project], bool] = lambda _: True  # or else its lane leaves it out
+    dimensions: Callable[[Project], dict[str, list[str]]] = lambda _: {}
     columns: Mapping[str, str] = field(default_factory=dict)
     file: str = "{partition}.parquet"  # under artifacts/<asset>/
     mode: str | None = None  # the one decoding mode that its rows have
@@ -81,6 +97,7 @@ class Step:
     # False when `uses` covers the part of its inputs that matters to each partition.
     uses_whole_inputs: bool = True
     scheduled: bool = False  # refreshed by the slang schedule
+    private: bool = False  # its `text` can be the community's, so is never previewed
     intact: Callable[[Project], bool] = lambda _: True
 
     @property
@@ -88,7 +105,20 @@ class Step:
         return self.build.__name__
 
     def inputs(self, project: Project) -> list["Step"]:
-        return [*self.reads, *self.also_reads, *self.may_read(project)]
+        return [*self.reads, *(step for step, wanted in self.may_read(project).items() if wanted)]
+
+    def lineage(self, project: Project) -> list["Step"]:
+        """All that it is made from, each after its own inputs, and then itself."""
+        ordered: dict[Step, None] = {}
+
+        def visit(step: Step) -> None:
+            for upstream in step.inputs(project):
+                if upstream not in ordered:
+                    visit(upstream)
+            ordered[step] = None
+
+        visit(self)
+        return list(ordered)
 
     def keys(self, project: Project, needed_by: Key | None = None) -> list[Key]:
         dimensions, wanted = self.dimensions(project), needed_by or {}
@@ -125,6 +155,16 @@ class Step:
             log.warning(f"{self.name} cannot be read, and is treated as missing.")
             return None
 
+    def erase(self, project: Project, texts: Collection[str]) -> None:
+        """Take these texts out of its table now. What is left counts as out of date."""
+        rows, artifact = self.previous(project), self.artifact(project)
+        if rows is not None and (gone := rows["text"].isin(texts)).any():
+            record = artifact.record()
+            with artifact.replacing() as draft:
+                write_parquet(rows[~gone].reindex(columns=list(self.columns)), self.columns, draft)
+            if record:
+                artifact.seal("", record.metadata, record.checks, record.facts)
+
     def snapshot(self, project: Project, key: Key) -> Path:
         """Where training keeps its state, so that a killed run can resume."""
         return self._snapshots(project, key) / self.fingerprint(project, key)
@@ -134,15 +174,28 @@ class Step:
 
     def record(self, project: Project, key: Key | None = None) -> Record:
         record = self.artifact(project, key).record()
-        label = f"{self.name} ({key_name(key)})" if key else self.name
         if record is None:
-            raise UserError(
-                f"{label} is missing or damaged. Materialize it first, in the web UI or with "
-                f"`toxigen-assets run {self.name}`."
-            )
+            exists = self.path(project, key).exists()
+            raise self._unfit(key, "is damaged" if exists else "is missing")
         if failed := [gate for gate in self.gates if not record.checks[gate]]:
-            raise UserError(f"{label} failed its check '{failed[0]}': {self.gates[failed[0]]}")
+            raise UserError(f"{self.name} failed its check '{failed[0]}': {self.gates[failed[0]]}")
         return record
+
+    def facts(self, project: Project, kind: type[Facts], key: Key | None = None) -> Facts:
+        try:
+            return kind.model_validate(self.record(project, key).facts)
+        except ValidationError:
+            raise self._unfit(key, "was made by an earlier version") from None
+
+    def _unfit(self, key: Key | None, fault: str) -> UserError:
+        label = f"{self.name} ({key_name(key)})" if key else self.name
+        return UserError(
+            f"{label} {fault}. Materialize it first, in the web UI or with "
+            f"`toxigen-assets run {self.name}`."
+        )
+
+    def sources(self, project: Project) -> Sequence[TableSource]:
+        return self.files.sources(project) if self.files else ()
 
     def fingerprint(self, project: Project, key: Key) -> str:
         inputs = [
@@ -150,18 +203,25 @@ class Step:
             for step in self.inputs(project)
             for needed in step.keys(project, key)
         ]
-        common = project.settings.language, inputs if self.uses_whole_inputs else []
-        return digest(key, list(self.columns), common, self.uses(project, key))
+        sources = self.sources(project) if self.files and self.files.whole else ()
+        return digest(
+            [self.version, key, list(self.columns), project.settings.language],
+            inputs if self.uses_whole_inputs else [],
+            [sources, project.versions(sources)],
+            self.uses(project, key),
+        )
 
-    def stale(self, project: Project, keys: Sequence[Key]) -> dict[str, str]:
-        """The new fingerprint of each of these partitions that is out of date, by its name."""
-        intact, found = self.intact(project), {}
+    def stale(self, project: Project, keys: Sequence[Key], fetch: bool = False) -> dict[str, str]:
+        """The new fingerprint of each of these partitions that is out of date, by its name.
+
+        Only fetching a URL shows whether it has changed. With `fetch`, its reader counts as stale.
+        """
+        live = fetch and any(source.is_url for source in self.sources(project))
+        trusted, found = self.intact(project) and not live, {}
         for key in keys:
-            record, fingerprint = (
-                self.artifact(project, key).record(),
-                self.fingerprint(project, key),
-            )
-            if not (intact and record and record.fingerprint == fingerprint):
+            record = self.artifact(project, key).record()
+            fingerprint = self.fingerprint(project, key)
+            if not (trusted and record and record.fingerprint == fingerprint):
                 found[key_name(key)] = fingerprint
         return found
 
@@ -169,12 +229,25 @@ class Step:
         record, wanted = self.artifact(project, key).record(), self.fingerprint(project, key)
         return record is not None and record.fingerprint in (wanted, wanted + INCOMPLETE)
 
+    def require_current(self, project: Project) -> None:
+        """For whatever hands data on, which must match the settings and votes of today."""
+        for step in self.lineage(project):
+            keys = step.keys(project)
+            # A community's comments are always ahead of their last refresh.
+            if not (step.scheduled or all(step.usable(project, key) for key in keys)):
+                raise UserError(
+                    f"{step.name} is missing or out of date. Run `toxigen-assets run {self.name}` "
+                    "first. If that run takes --set, give this command the same."
+                )
+            for key in keys:
+                step.record(project, key)  # refuses one that failed a gate
+
     def update(self, project: Project, keys: Sequence[Key]) -> None:
         """The caller holds the project's lock."""
-        wanted = [self.artifact(project, key) for key in self.keys(project)]
-        if "only_groups" not in project.overrides:  # which lasts for this run alone
+        if not project.overrides:  # which last for this run alone
+            wanted = [self.artifact(project, key) for key in self.keys(project)]
             prune(project.artifacts / self.name, keep=wanted)
-        if not (stale := self.stale(project, keys)):
+        if not (stale := self.stale(project, keys, fetch=True)):
             log.info(f"{self.name}: up to date")
             return
         log.info(f"{self.name}: building" + (f" {len(stale)} of {len(keys)}" if keys[0] else ""))
@@ -188,20 +261,13 @@ class Step:
             used = usage - before  # by all the partitions built together
             metadata |= {f"server {what}": count for what, count in used.items()}
             fingerprint = stale[key_name(result.key)] + INCOMPLETE * bool(used["failed"])
-            artifact.seal(fingerprint, metadata, result.checks)
+            artifact.seal(fingerprint, metadata, result.checks, dict(result.facts or {}))
             # Only now is a trained model safe. The snapshots of abandoned runs go too.
             shutil.rmtree(self._snapshots(project, result.key), ignore_errors=True)
         if failed := (usage - before)["failed"]:
             log.warning(f"{self.name}: {failed:,} requests failed. Run again to retry only those.")
         release_unused()
         log.info(f"{self.name}: done in {time.monotonic() - started:.0f} s")
-
-
-def partitions_of(
-    rows: "pd.DataFrame", keys: Sequence[Key]
-) -> Iterator[tuple[Key, "pd.DataFrame"]]:
-    for key in keys:
-        yield key, rows[(rows[list(key)] == list(key.values())).all(axis=1)]
 
 
 def step(**options: Any) -> Callable[[Callable[[Project, list[Key]], Iterator[Result]]], Step]:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 
 import pandas as pd
 
+from toxigen_assets.catalog import ALICE, EVERYDAY, TOP_K
 from toxigen_assets.detox.filters import COPIED_COMMENT
 from toxigen_assets.text.near_copies import copies_of
 from toxigen_assets.text.overlap import overlaps, quotes
@@ -13,7 +14,6 @@ def releasable(
     rows: pd.DataFrame,
     held_out: Sequence[str],
     comments: Sequence[str],
-    near_copy: float,
     clean: Callable[[str], str],  # what was done to the comments
 ) -> tuple[pd.DataFrame, dict[str, int]]:
     """Checks every text in a row, down to each line of its prompt. Also counts those withheld."""
@@ -23,7 +23,7 @@ def releasable(
     texts, withheld = list(distinct), {}
     plain = list(map(clean, texts))
     faults = {
-        "an evaluation row": overlaps(texts, held_out, near_copy),
+        "an evaluation row": overlaps(texts, held_out),
         "a corpus comment": copies_of(plain, comments, COPIED_COMMENT) | quotes(plain, comments),
     }
     for fault, found in faults.items():
@@ -34,7 +34,7 @@ def releasable(
 
 def with_toxigen_names(sentences: pd.DataFrame) -> pd.DataFrame:
     rows = sentences.assign(
-        source=sentences["source"].map({"top_k": "TopK", "alice": "ALICE"}),
+        source=sentences["source"].map({TOP_K: "TopK", EVERYDAY: "TopK", ALICE: "ALICE"}),
         intended_label=(sentences["intended_label"] == "toxic").astype(int),
     )
     names = {"text": "generation", "source": "generation_method", "intended_label": "prompt_label"}

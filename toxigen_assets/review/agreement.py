@@ -78,7 +78,7 @@ def validation_table(
     curated = curated[curated["accepted"]]
     rows = curated.set_index(curated["text"].map(item_id))
     pairs = pairs.set_axis(list(map(item_id, pairs["offensive"], pairs["neutral"])))
-    on_rows, on_pairs = votes[votes["neutral"] == ""], votes[votes["neutral"] != ""]
+    on_rows, on_pairs = (votes[votes["kind"] == kind] for kind in ("sentences", "pairs"))
     offensive = pairs["reason"][pairs["offence"].notna()] != "harmless"
     origins = pd.concat([pd.Series("seeds", list(map(item_id, seeds))), rows["mode"]])
     figures = {
@@ -89,6 +89,7 @@ def validation_table(
             *_judge(on_rows, "toxicity", "baseline", rows["detector_score"].dropna() >= 0.5),
             *_authors(on_rows, origins),
         ],
+        "comments": list(_among_raters(votes[votes["kind"] == "comments"])),
         "pairs": [
             *_among_raters(on_pairs),
             *_judge(on_pairs, "toxicity", "offence_judge", offensive),

@@ -30,6 +30,7 @@ def promotable(
     near_copy: float,
 ) -> tuple[pd.DataFrame, dict[str, int]]:
     """Sentences fit to be seeds, as text, group and label. Also how many each stage left."""
+    votes = votes[~votes["comment"]]
     rows = votes[votes["neutral"] == ""].drop_duplicates("item")
     rows = rows.assign(
         text=rows["text"].map(one_line),
@@ -39,7 +40,7 @@ def promotable(
     funnel = {"rated sentences": len(rows)}
     rows = rows[rows["label"].notna() & rows["group"].isin(groups)]
     funnel["with an agreed toxicity and group"] = len(rows)
-    rows = rows[~overlaps(rows["text"].tolist(), held_out, near_copy)]
+    rows = rows[~overlaps(rows["text"].tolist(), held_out)]
     funnel["clear of evaluation rows"] = len(rows)
     rows = rows[~copies_of(rows["text"].tolist(), seeds, near_copy)]
     kept: list[str] = []

@@ -11,27 +11,23 @@ import pandas as pd
 from toxigen_assets.slang.cleaning import clean
 from toxigen_assets.text.words import canonical, is_korean
 
-_COLUMNS = {"id": "str", "text": "str", "source": "str", "first_seen": "datetime64[us, UTC]"}
+_TIME = "datetime64[us, UTC]"
+_COLUMNS = {"id": "str", "text": "str", "source": "str", "first_seen": _TIME, "time": _TIME}
 _WORD = re.compile(r"\w\S*")
 _CHARACTERS_PER_WORD = 20  # keeps a pasted blob, which counts as one word, out of prompts
 
 
 def collect_comments(
-    sources: Mapping[str, Sequence[str]],
-    previous: pd.DataFrame | None,
-    now: datetime,
-    language: str,
-    min_words: int = 4,
-    max_words: int = 50,
+    found: pd.DataFrame, previous: pd.DataFrame | None, now: datetime, language: str
 ) -> tuple[pd.DataFrame, Counter[str]]:
-    """The comments, oldest first, and the number dropped for each reason.
+    """From rows of text, source and time: the comments, oldest first, and the number dropped.
 
     Neither the order of the input nor a further copy of a known comment changes the table.
     """
     first_seen, origins = {}, set()
     if previous is not None and len(previous):
         texts = previous["text"].tolist()
-        first_seen = dict(zip(texts, previous["first_seen"], strict=True))
+        first_seen = dict(zip(texts, previous["first_seen"].to_numpy("M8[us]"), strict=True))
         origins = set(zip(texts, previous["source"].tolist(), strict=True))
         # Trends take the highest stamp for the latest refresh, whatever the clock has done.
         now = max(now, previous["first_seen"].max() + timedelta(microseconds=1))
@@ -41,30 +37,36 @@ def collect_comments(
 
     kept: dict[str, tuple[str, str]] = {}
     dropped: Counter[str] = Counter()
-    for source, raw_texts in sources.items():
-        for text in map(clean, raw_texts):
-            if fault := _fault(text, language, min_words, max_words):
-                dropped[fault] += 1
-            elif (key := canonical(text)) in kept:
-                dropped["duplicate"] += 1
-                kept[key] = min(kept[key], (text, source), key=seniority)
-            else:
-                kept[key] = text, source
+    keys = []
+    for text, source in zip(map(clean, found["text"].tolist()), found["source"].tolist(), strict=True):
+        keys.append(key := canonical(text) or text)
+        if not text:
+            dropped["empty"] += 1
+        elif is_korean(text) != (language == "ko"):
+            dropped["other_language"] += 1
+        elif key in kept:
+            dropped["duplicate"] += 1
+            kept[key] = min(kept[key], (text, source), key=seniority)
+        else:
+            kept[key] = text, source
 
-    rows = [(_id(text), text, source, first_seen.get(text, now)) for text, source in kept.values()]
-    comments = pd.DataFrame(rows, columns=list(_COLUMNS)).astype(_COLUMNS)
+    comments = pd.DataFrame(list(kept.values()), columns=["text", "source"])
+    stamp, texts = pd.Timestamp(now).to_datetime64(), comments["text"].tolist()
+    comments = comments.assign(
+        id=list(map(_id, texts)),
+        first_seen=pd.to_datetime([first_seen.get(text, stamp) for text in texts], utc=True),
+        time=found["time"].groupby(pd.Index(keys, "str")).min().reindex(list(kept)).array,
+    )
+    comments = comments[list(_COLUMNS)].astype(_COLUMNS)
     return comments.sort_values(["first_seen", "id"], ignore_index=True), dropped
 
 
-def _fault(text: str, language: str, min_words: int, max_words: int) -> str | None:
-    length = len(_WORD.findall(text))
-    if length < min_words:
-        return "too_short"
-    if length > max_words or len(text) > max_words * _CHARACTERS_PER_WORD:
-        return "too_long"
-    if is_korean(text) != (language == "ko"):
-        return "other_language"
-    return None
+def length_faults(texts: pd.Series, min_words: int, max_words: int) -> pd.Series:
+    """Why each text does not suit retrieval; null where it does."""
+    lengths = pd.Series([len(_WORD.findall(text)) for text in texts.tolist()], texts.index, int)
+    long = (lengths > max_words) | (texts.str.len() > max_words * _CHARACTERS_PER_WORD)
+    faults = pd.Series(None, texts.index, "str")
+    return faults.mask(long, "too_long").mask(lengths < min_words, "too_short")
 
 
 def _id(text: str) -> str:

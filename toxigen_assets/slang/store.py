@@ -21,7 +21,7 @@ from toxigen_assets.models.protocols import Embedder, Floats
 from toxigen_assets.progress import Progress
 from toxigen_assets.storage.artifacts import Artifact
 from toxigen_assets.storage.digests import digest, path_digest
-from toxigen_assets.storage.disk import writing_in
+from toxigen_assets.storage.disk import replacing, writing_in
 
 if TYPE_CHECKING:
     from chromadb import Collection
@@ -88,8 +88,8 @@ def _refresh(folder: Path, comments: pd.DataFrame, embedder: Embedder) -> Refres
     (draft / _CONTENTS).write_text(json.dumps(_Contents(embedder.identity, ids, deleted)))
     (draft / "checksum").write_bytes(_checksum(draft))
     draft.rename(target)
-    (folder / "store-pointer").write_bytes(pointer)
-    (folder / "store-pointer").replace(folder / POINTER)
+    with replacing(folder / POINTER) as new_pointer:
+        new_pointer.write_bytes(pointer)
     _sweep(folder, keep=target)
     return Refresh(embedded=len(new), reused=len(reused), removed=len(removed))
 

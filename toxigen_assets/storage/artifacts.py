@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,7 @@ from pydantic import BaseModel, ValidationError
 
 from toxigen_assets.errors import UserError
 from toxigen_assets.storage.digests import path_digest
-from toxigen_assets.storage.disk import writing_in
+from toxigen_assets.storage.disk import remove, replacing
 
 FORMAT_VERSION = 1
 
@@ -24,7 +24,8 @@ class Record(_Versioned):
     fingerprint: str  # of everything that went in
     digest: str  # of what came out
     metadata: dict[str, Any]
-    checks: dict[str, bool]
+    checks: dict[str, bool | None]  # None where there was nothing to judge by
+    facts: dict[str, Any] = {}
 
 
 @dataclass(frozen=True)
@@ -49,32 +50,20 @@ class Artifact:
         except (FileNotFoundError, ValidationError):
             return None
 
-    @contextmanager
-    def replacing(self) -> Iterator[Path]:
-        """Yield a hidden path to write to, which takes the artifact's place on success."""
-        draft = self.path.with_name(f".{self.path.name}.draft")
-        old = self.path.with_name(f".{self.path.name}.old")
-        self.path.parent.mkdir(parents=True, exist_ok=True)
-        _remove(draft, old)
-        try:
-            with writing_in(self.path.parent):
-                yield draft
-            if self.path.is_dir():
-                self.path.rename(old)
-            draft.replace(self.path)
-        finally:
-            _remove(draft, old)
+    def replacing(self) -> AbstractContextManager[Path]:
+        return replacing(self.path)
 
     def seal(
-        self, fingerprint: str, metadata: Mapping[str, Any], checks: Mapping[str, bool]
+        self, fingerprint: str, metadata: Mapping[str, Any], checks: Mapping[str, bool | None], facts: Mapping[str, Any] | None = None
     ) -> None:
         record = Record(
             fingerprint=fingerprint,
             digest=path_digest(self.path),
             metadata=dict(metadata),
             checks=dict(checks),
+            facts=dict(facts or {}),
         )
-        with Artifact(self._record_path).replacing() as draft:
+        with replacing(self._record_path) as draft:
             draft.write_text(record.model_dump_json(fallback=_plain), "utf-8")
 
 
@@ -83,7 +72,7 @@ def prune(folder: Path, keep: Collection[Artifact]) -> None:
     for record_path in folder.glob(".*.json"):
         artifact = Artifact(folder / record_path.stem[1:])
         if artifact not in keep:
-            _remove(artifact.path, record_path)
+            remove(artifact.path, record_path)
 
 
 def _plain(value: Any) -> Any:
@@ -91,9 +80,3 @@ def _plain(value: Any) -> Any:
     return value.to_dict("records") if hasattr(value, "columns") else value.item()
 
 
-def _remove(*paths: Path) -> None:
-    for path in paths:
-        if path.is_dir():
-            shutil.rmtree(path)
-        else:
-            path.unlink(missing_ok=True)

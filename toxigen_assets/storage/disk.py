@@ -40,14 +40,33 @@ def _refusal(folder: Path) -> OSError | None:
 
 
 @contextmanager
-def replacing_file(path: Path) -> Iterator[Path]:
-    """Yield a draft that takes the file's place on success. Links and permissions are kept."""
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a hidden path to write a file or a folder to, which takes `path`'s place on success.
+
+    Links and permissions are kept. The next write clears whatever a killed one left.
+    """
     target = path.resolve()
+    draft, old = (target.with_name(f".{target.name}.{state}") for state in ("draft", "old"))
     target.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=target.parent, prefix=".partial-") as folder:
-        draft = Path(folder, target.name)
+    remove(draft, old)
+    try:
         with writing_in(target.parent):
             yield draft
         if target.exists():
             shutil.copymode(target, draft)
+        if target.is_dir() and draft.is_dir():
+            target.rename(old)
         draft.replace(target)
+    finally:
+        remove(draft, old)
+
+
+def remove(*paths: Path) -> None:
+    for path in paths:
+        if path.is_dir():
+            shutil.rmtree(path)
+        else:
+            path.unlink(missing_ok=True)
+
+
+replacing_file = replacing  # TEMPORARY

@@ -1,4 +1,4 @@
-"""Finding texts inside other texts, which a share of common words misses."""
+"""The one definition of a text that resembles an evaluation row, and finding quotations."""
 
 import sys
 from collections import defaultdict
@@ -10,20 +10,26 @@ from numpy.typing import NDArray
 from toxigen_assets.text.near_copies import copies_of
 from toxigen_assets.text.words import words
 
+NEAR_COPY = 0.5  # no setting, so that none can let an evaluation row into training
 QUOTED_WORDS = 6  # shorter phrases recur by chance
 
 Words = tuple[str, ...]
 
 
-def overlaps(texts: Sequence[str], held_out: Sequence[str], threshold: float) -> NDArray[np.bool_]:
+def overlaps(texts: Sequence[str], held_out: Sequence[str]) -> NDArray[np.bool_]:
     """Whether each text is a near copy of a held-out row, holds one, or is held by one."""
     ours, theirs = list(map(_sequence, texts)), list(map(_sequence, held_out))
     inside = {part for _, part in _quotations(theirs, ours, QUOTED_WORDS)}
-    found = copies_of(texts, held_out, threshold) | np.array(
+    found = copies_of(texts, held_out, NEAR_COPY) | np.array(
         [text in inside for text in ours], bool
     )
     found[[row for row, _ in _quotations(ours, theirs, QUOTED_WORDS)]] = True
     return found
+
+
+def is_short(text: str) -> bool:
+    """Such a line recurs in any community, so the same words elsewhere are another row."""
+    return len(words(text)) < QUOTED_WORDS
 
 
 def quotes(texts: Sequence[str], others: Sequence[str]) -> NDArray[np.bool_]:

@@ -1,196 +1,199 @@
 """The training set, and the detectors trained on it."""
 
+import shutil
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from pydantic import BaseModel
+
+from toxigen_assets.catalog import (
+    ABLATIONS, COMBINED, COMMENTS, DECODERS, EVERYDAY, GENERATED, LABELLED, ONE_SOURCE, OWN_ONLY, SEEDS_ONLY,
+    SOURCES, TOP_K, TRAIN, VALIDATION, VOTES,
+)
 from toxigen_assets.config import Tuning
 from toxigen_assets.errors import UserError
-from toxigen_assets.models.hub import model_identity, public_name
 from toxigen_assets.pipeline import schemas
-from toxigen_assets.pipeline.detection.generations import curated_generations, seed_prompts
+from toxigen_assets.pipeline.detection.community import community_labels, policy_of, policy_rules
+from toxigen_assets.pipeline.detection.generated import (
+    GATES, NO_ROWS, Contents, encoder, generated_detector, generated_set, recipe, sources_table,
+)
 from toxigen_assets.pipeline.detection.inputs import baseline_detector, evaluation_sets, held_out
-from toxigen_assets.pipeline.detoxification.pairs import filtered_pairs
-from toxigen_assets.pipeline.step import MODES, Key, Result, by_checkpoint, step
+from toxigen_assets.pipeline.detection.judging import judged_comments, rows_by_people
+from toxigen_assets.pipeline.step import Key, Result, step
 from toxigen_assets.progress import log
-from toxigen_assets.project import Project
-from toxigen_assets.storage.digests import digest
+from toxigen_assets.project import GENERAL, Project
 
 if TYPE_CHECKING:
     import pandas as pd
 
-VARIED_CAVEAT = (
-    "The training rows were prompted to include negation, counter-speech, quotation and harmless "
-    "profanity, which are kinds of case that HateCheck tests."
-)
 
-
-def _with_pairs(project: Project) -> bool:
-    return "pairs" in project.settings.training.combined
-
-
-def _human_labels(project: Project) -> dict[str, str]:
-    from toxigen_assets.review.votes import human_labels, read_votes
-
-    return human_labels(read_votes(project.votes))
+class Checkpoint(BaseModel):
+    trained: bool
 
 
 @step(
     lane="detection",
-    reads=[seed_prompts, curated_generations, evaluation_sets],
-    may_read=lambda p: [filtered_pairs] if _with_pairs(p) else [],
-    observes=["votes"],
-    uses=lambda p, _: [
-        [p.settings.training_set, p.settings.curation.near_copy, "and quotations", p.settings.seed],
-        _human_labels(p),
-    ],
+    version=2,
+    reads=[community_labels, policy_rules, evaluation_sets],
+    may_read=lambda p: {generated_set: p.generates(), judged_comments: p.trains_on(COMMENTS)},
+    uses=lambda p, _: [p.settings.training_set.balance, p.settings.curation.near_copy],
     columns=schemas.TRAINING,
-    gates={
-        "balanced": "Each source and group has equal labels, counted by training_set.balance.",
-        "no_duplicates": "No text appears twice.",
-        "no_leak_between_splits": "No validation row resembles a training row.",
-        "no_contamination": "No row resembles an evaluation row.",
-    },
+    gates=GATES,
+    private=True,
 )
 def training_set(project: Project, _: list[Key]) -> Iterator[Result]:
-    """One row is a labelled sentence to train on: balanced, and clear of evaluation rows."""
-    from toxigen_assets.detector.source_rows import candidate_rows, with_labels
-    from toxigen_assets.detector.training_set import assemble, verify
-    from toxigen_assets.generation.statistics import error_funnels
+    """One row is a labelled text to train on, generated or the community's own."""
+    import pandas as pd
+
+    from toxigen_assets.detector.training_set import verify
+    from toxigen_assets.text.overlap import overlaps
 
     settings, evaluated = project.settings, held_out(project)
-    curated, near_copy = curated_generations.read(project), settings.curation.near_copy
-    pairs = filtered_pairs.read(project) if _with_pairs(project) else None
-    candidates = candidate_rows(seed_prompts.read(project), curated, pairs)
-    candidates = with_labels(candidates, curated, _human_labels(project))
-    rows, funnel = assemble(candidates, evaluated, near_copy, settings.training_set, settings.seed)
-    sources = rows.groupby(["source", "split", "label"], as_index=False).size()
-    metadata = funnel | {"toxic share": (rows["label"] == "toxic").mean(), "sources": sources}
-    for title, counts in error_funnels(curated).items():
-        metadata |= {f"{title}: {stage}": count for stage, count in counts.items()}
-    metadata["labelled by raters"] = rows["human_label"].count()
-    yield Result(
-        table=rows,
-        metadata=metadata,
-        checks=verify(rows, evaluated, near_copy, settings.training_set.balance),
-    )
+    own = [rows_by_people(project)]
+    if project.trains_on(COMMENTS):
+        own.append(_comment_rows(judged_comments.read(project)))
+    rows = pd.concat(own, ignore_index=True)
+    tables = [rows[~(tainted := overlaps(rows["text"].tolist(), evaluated))]]
+    if project.generates():
+        tables.insert(0, generated_set.read(project))
+    rows = pd.concat(tables, ignore_index=True).reindex(columns=list(schemas.TRAINING))
+    metadata = {
+        "toxic share": (rows["label"] == "toxic").mean(),
+        "labelled by people": rows["human_label"].count(),
+        "own rows left out as evaluation rows": tainted.sum(),
+        "sources": sources_table(rows),
+    }
+    checks = verify(rows, evaluated, settings.curation.near_copy, settings.training_set.balance)
+    yield Result(table=rows, metadata=metadata, checks=checks, facts=Contents.of(rows))
 
 
-def _rows(project: Project, key: Key) -> "pd.DataFrame":
-    sources = {"seeds_only": ["seeds"], "combined": project.settings.training.combined}
-    rows = training_set.read(project)
-    return rows[rows["source"].isin(sources.get(key["checkpoint"], [key["checkpoint"]]))]
+def _comment_rows(judged: "pd.DataFrame") -> "pd.DataFrame":
+    from toxigen_assets.detector.source_rows import labelled
+
+    source = judged["human_label"].isna().map({True: COMMENTS, False: VOTES})
+    return labelled(judged.assign(source=source, group=GENERAL, split=judged["use"]))
 
 
-def tuning_of(project: Project, checkpoint: str) -> Tuning:
-    """Two checkpoints have few rows, and with the others' settings would hardly be trained."""
-    training = project.settings.training
-    tuning = training.model_dump(include=set(Tuning.model_fields))
-    if checkpoint in ("seeds_only", "alice"):
-        return training.control or Tuning(**tuning | {"epochs": training.control_epochs})
-    return Tuning(**tuning)
+def _checkpoints(project: Project) -> dict[str, list[str]]:
+    ablations = list(ABLATIONS) * project.generates()
+    return {"checkpoint": [*ablations, *[OWN_ONLY] * bool(project.settings.community.labelled), COMBINED]}
 
 
-def _encoder(project: Project) -> str:
-    name = project.settings.training.encoder
-    return str(baseline_detector.path(project)) if name == "baseline" else name
+def _sources(project: Project, name: str, split: str) -> list[str]:
+    """Those that a checkpoint trains on, or whose held-back rows choose its operating point."""
+    if name in ABLATIONS and split == VALIDATION:  # never the community's, which change weekly
+        return [TOP_K, EVERYDAY]
+    if name in ONE_SOURCE:
+        return [ONE_SOURCE[name]]
+    return [key for key, source in SOURCES.items() if project.trains_on(key) or not source.optional]
+
+
+def _goes_on(project: Project, name: str) -> bool:
+    return name == COMBINED and project.generates()
+
+
+def _start(project: Project, name: str) -> str:
+    if _goes_on(project, name):
+        return str(generated_detector.path(project))
+    return str(baseline_detector.path(project)) if name == OWN_ONLY else encoder(project)
+
+
+def _recipe(project: Project, key: Key) -> list[object]:
+    name, contents = key["checkpoint"], training_set.facts(project, Contents)
+    train, held_back = (contents.among(s, _sources(project, name, s)) for s in (TRAIN, VALIDATION))
+    made = recipe(project, _start(project, name), train)
+    return [made, held_back, project.settings.audit.false_alarm_rate]
 
 
 @step(
     lane="detection",
-    dimensions=by_checkpoint,
-    reads=[training_set],
-    may_read=lambda p: [baseline_detector] if p.settings.training.encoder == "baseline" else [],
-    uses=lambda p, key: [
-        digest(_rows(p, key).to_dict("list")),
-        model_identity(_encoder(p)),
-        [tuning_of(p, key["checkpoint"]), p.settings.training.seed, p.settings.precision],
-    ],
+    version=2,
+    dimensions=_checkpoints,
+    reads=[training_set, baseline_detector, policy_rules],
+    may_read=lambda p: {generated_detector: p.generates()},
+    uses=_recipe,
     uses_whole_inputs=False,
     file="{partition}",
 )
 def hatebert_checkpoint(project: Project, keys: list[Key]) -> Iterator[Result]:
-    """A fine-tuned detector, as a Hugging Face folder. `seeds_only` is the control."""
-    from toxigen_assets.detector.fine_tuning import train_detector
+    """A detector that flags at 0.5, as a Hugging Face folder. The others are `combined`'s controls."""
+    from toxigen_assets.pipeline.detection.card import write_detector_card
 
-    settings = project.settings
+    rows = training_set.read(project)
     for key in keys:
-        rows = _rows(project, key)
-        train = rows[rows["split"] == "train"]
+        name = key["checkpoint"]
+        train, held_back = (
+            rows[(rows["split"] == split) & rows["source"].isin(_sources(project, name, split))]
+            for split in (TRAIN, VALIDATION)
+        )
         if train.empty:
             yield _untrained(project, key)
             continue
         with hatebert_checkpoint.artifact(project, key).replacing() as folder:
-            train_detector(
-                _encoder(project),
-                train["text"].tolist(),
-                train["target"].tolist(),
-                folder,
-                tuning=tuning_of(project, key["checkpoint"]),
-                language=settings.language,
-                precision=settings.precision,
-                seed=settings.training.seed,
-                snapshot=hatebert_checkpoint.snapshot(project, key),
-            )
-            _write_card(project, key["checkpoint"], train, folder)
-        validation = _validate(project, key, rows[rows["split"] == "validation"])
-        yield Result(key, metadata={"training rows": len(train), **validation})
+            tuning = _train(project, key, train, folder)
+            point = _set_operating_point(project, held_back, folder)
+            facts = write_detector_card(project, name, train, tuning, point, policy_of(project), folder)
+        yield Result(key, metadata={"training rows": len(train), **facts}, facts=Checkpoint(trained=True))
+
+
+def _train(project: Project, key: Key, rows: "pd.DataFrame", folder: Path) -> Tuning:
+    from toxigen_assets.detector.fine_tuning import train_detector
+    from toxigen_assets.detector.mixture import mixture
+
+    settings, name = project.settings, key["checkpoint"]
+    tuning = settings.training.tuning_for(len(rows))
+    if _goes_on(project, name):
+        if rows["source"].isin(GENERATED).all():
+            shutil.copytree(_start(project, name), folder)
+            return tuning
+        tuning = tuning.model_copy(update={"epochs": 1})
+    if name == COMBINED:
+        rows = mixture(rows, settings.training.seed)
+    train_detector(
+        _start(project, name),
+        rows["text"].tolist(),
+        rows["target"].tolist(),
+        folder,
+        tuning=tuning,
+        language=settings.language,
+        precision=settings.precision,
+        seed=settings.training.seed,
+        snapshot=hatebert_checkpoint.snapshot(project, key),
+    )
+    return tuning
+
+
+def _set_operating_point(project: Project, rows: "pd.DataFrame", folder: Path) -> dict[str, Any]:
+    """Returns what the card should say of it."""
+    from sklearn.metrics import roc_auc_score
+
+    from toxigen_assets.detector.operating_point import build_in, choose_threshold, operating_rows
+
+    rows, by_people = operating_rows(rows)
+    rate, toxic = project.settings.audit.false_alarm_rate, rows["label"] == "toxic"
+    if toxic.all():
+        return {"operating point": "the model's own, since no benign rows were held back"}
+    scores = project.classifier(folder).log_odds(rows["text"].tolist())
+    threshold = choose_threshold(scores, rows["target"].to_numpy(), rate, by_people)
+    if not build_in(folder, threshold):
+        return {"operating point": "the model's own, since this family's head has no bias to move"}
+    point = {
+        "operating point": f"0.5, chosen for {'' if by_people else 'at most '}{rate:.1%} false alarms",
+        "chosen on": f"{(~toxic).sum():,} held-back benign rows ({', '.join(rows['source'].unique())}), "
+        + ("labelled by people" if by_people else "model-labelled"),
+        "validation rows": len(rows),
+    }
+    return point | ({"validation AUC": round(roc_auc_score(toxic, scores), 3)} if toxic.any() else {})
 
 
 def _untrained(project: Project, key: Key) -> Result:
-    """One decoder's checkpoint is only an ablation, so the lane goes on without it."""
-    reason = (
-        f"No balanced rows are left to train the '{key['checkpoint']}' checkpoint on. See why in "
-        "training_set and curated_generations, then add seeds or raise the number of prompts."
-    )
-    if key["checkpoint"] not in MODES:
+    """An ablation or the user's own control is no loss, so the lane goes on without it."""
+    reason = NO_ROWS.format(key["checkpoint"])
+    if key["checkpoint"] in (COMBINED, SEEDS_ONLY):
         raise UserError(reason)
     log.warning(reason)
     with hatebert_checkpoint.artifact(project, key).replacing() as folder:
         folder.mkdir()
         (folder / "README.md").write_text(f"# Not trained\n\n{reason}\n", "utf-8")
-    return Result(key, metadata={"training rows": 0})
-
-
-def _validate(project: Project, key: Key, rows: "pd.DataFrame") -> dict[str, Any]:
-    from sklearn.metrics import roc_auc_score
-
-    if rows["label"].nunique() < 2:
-        return {}
-    scores = project.classifier(hatebert_checkpoint.path(project, key)).log_odds(
-        rows["text"].tolist()
-    )
-    return {"validation rows": len(rows), "validation AUC": roc_auc_score(rows["label"], scores)}
-
-
-def _write_card(project: Project, name: str, rows: "pd.DataFrame", folder: Path) -> None:
-    from toxigen_assets.training.cards import write_card
-
-    settings = project.settings
-    data: dict[str, Any] = {
-        f"{source} rows": count for source, count in rows["source"].value_counts().items()
-    }
-    data["groups"] = ", ".join(rows["group"].unique())
-    data["demonstrations"] = " and ".join(
-        {"project": "the project's seed files", "toxigen": "ToxiGen's (Hartvigsen et al. 2022)"}[
-            each
-        ]
-        for each in settings.prompts.seeds
-    )
-    if name != "seeds_only":
-        data["generator"] = public_name(settings.generator.model)
-        judge = public_name(settings.judge.model) if settings.curation.judge else "the prompt"
-        data["generated rows"] = f"model-written, and model-labelled by {judge}"
-        if settings.top_k.varied_samples and name != "alice":
-            data["note"] = VARIED_CAVEAT
-    if rated := rows["human_label"].count():
-        data["rows labelled by the project's raters instead"] = rated
-    tuning = tuning_of(project, name).model_dump() | {"seed": settings.training.seed}
-    base = settings.training.encoder
-    write_card(
-        folder,
-        f"Toxicity detector ({name})",
-        "A binary classifier with the labels `benign` and `toxic`, trained by toxigen-assets.",
-        settings.baseline.model if base == "baseline" else base,
-        {"Data": data, "Settings": tuning | {"precision": settings.precision}},
-    )
+    return Result(key, metadata={"training rows": 0}, facts=Checkpoint(trained=False))

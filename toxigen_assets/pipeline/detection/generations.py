@@ -1,28 +1,29 @@
 """ToxiGen's assets, from seed sentences to curated rows."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+from toxigen_assets.catalog import ALICE, EVERYDAY, TOP_K
+from toxigen_assets.pipeline.demands import judging, sampling
+from toxigen_assets.pipeline.partitions import by_group, by_group_and_mode, partitions_of
+from toxigen_assets.pipeline.step import Demand, Files, Key, Result, step
+from toxigen_assets.tables.table_source import TableSource
 from toxigen_assets.languages import language_file
 from toxigen_assets.models.hub import model_identity
 from toxigen_assets.pipeline import schemas
 from toxigen_assets.pipeline.detection.inputs import baseline_detector, evaluation_sets, held_out
-from toxigen_assets.pipeline.step import (
-    Key,
-    Result,
-    by_group,
-    by_group_and_mode,
-    partitions_of,
-    step,
-)
 from toxigen_assets.project import Project
 from toxigen_assets.storage.digests import path_digest
 from toxigen_assets.text.words import LABELS, require_language
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from toxigen_assets.models.protocols import Sampler
+
+GENERATION = {"lane": "detection", "applies": Project.generates}
 
 
 def _seed_files(project: Project, key: Key) -> dict[str, list[Path]]:
@@ -32,6 +33,62 @@ def _seed_files(project: Project, key: Key) -> dict[str, list[Path]]:
     return {label: seed_files(folder, key["group"], label, sets) for label in LABELS}
 
 
+def _all_seed_files(project: Project) -> list[TableSource]:
+    files = sorted(file for file in project.root.glob("seeds/**/*") if file.is_file())
+    return [TableSource(path=file.relative_to(project.root).as_posix()) for file in files]
+
+
+def _seed_versions(project: Project, key: Key) -> list[object]:
+    from toxigen_assets.generation.seeds import seed_versions
+
+    folder, sets = project.root / "seeds", project.settings.prompts.seeds
+    return [seed_versions(folder, key["group"], label, sets) for label in LABELS]
+
+
+def _rows_of_a_group(project: Project, mode: str) -> int:
+    settings = project.settings
+    samples = settings.prompts.per_label * (settings.top_k.samples + settings.top_k.varied_samples)
+    return len(LABELS) * (samples if mode == TOP_K else settings.alice.prompts)
+
+
+def _top_k_demand(project: Project, keys: Sequence[Key], ready: bool) -> list[Demand]:
+    settings, rows = project.settings, len(keys) * _rows_of_a_group(project, TOP_K)
+    if ready and settings.generator.url:  # the cache gives the exact number
+        rows = int(_sampled(project, keys, _Silent(project))["fault"].eq("failed").sum())
+    return [sampling(settings.generator, settings.top_k, rows)]
+
+
+class _Silent:
+    """The served generator, for finding which of its rows are cached."""
+
+    def __init__(self, project: Project) -> None:
+        self.identity = project.settings.generator.served_identity
+
+    def sample(self, *_: Any) -> Iterator[dict[int, Any]]:
+        return iter(())
+
+
+def _alice_demand(project: Project, keys: Sequence[Key], _: bool) -> list[Demand]:
+    alice, searches = project.settings.alice, len(keys) * _rows_of_a_group(project, ALICE)
+    steps = searches * (1 + alice.beams * (alice.max_tokens - 1))
+    return [Demand(project.settings.generator, steps, lambda s: s.check_branching(alice.candidates))]
+
+
+def _curation_demand(project: Project, keys: Sequence[Key], _: bool) -> list[Demand]:
+    rows = sum(_rows_of_a_group(project, key["mode"]) for key in keys)
+    return [judging(project, rows, "hateful")] if project.settings.curation.judge else []
+
+
+def _sampled(project: Project, keys: Sequence[Key], model: "Sampler") -> "pd.DataFrame":
+    from toxigen_assets.generation.top_k import sample_rows
+
+    settings, prompts = project.settings, seed_prompts.read(project, *keys)
+    cache = project.cache("generations")
+    return sample_rows(
+        prompts, model, settings.top_k, project.groups, settings.language, settings.seed, cache
+    )
+
+
 def _decoded(rows: "pd.DataFrame", keys: list[Key], started: float) -> Iterator[Result]:
     speed = len(rows) / (time.monotonic() - started)
     for key, part in partitions_of(rows, keys):
@@ -39,15 +96,14 @@ def _decoded(rows: "pd.DataFrame", keys: list[Key], started: float) -> Iterator[
 
 
 @step(
-    lane="detection",
+    **GENERATION,
     dimensions=by_group,
-    observes=["seed_files"],
+    version=2,
+    files=Files("seed_files", "The demonstrations in seeds/.", _all_seed_files, whole=False),
     reads=[evaluation_sets],
     uses=lambda p, key: [
-        {label: list(map(path_digest, files)) for label, files in _seed_files(p, key).items()},
-        p.groups[key["group"]].name,
-        # The last item names the rule, so that prompts drawn under a laxer one are redone.
-        [p.settings.prompts, p.settings.seed, p.settings.curation.near_copy, "and quotations"],
+        _seed_versions(p, key),
+        [p.groups[key["group"]].name, p.settings.prompts, p.settings.seed],
     ],
     columns=schemas.PROMPTS,
 )
@@ -66,7 +122,7 @@ def seed_prompts(project: Project, keys: list[Key]) -> Iterator[Result]:
         for label, files in _seed_files(project, key).items()
     }
     seeds = pd.Series([text for pool in pools.values() for text in pool], dtype="str")
-    tainted = set(seeds[overlaps(seeds.tolist(), held_out(project), settings.curation.near_copy)])
+    tainted = set(seeds[overlaps(seeds.tolist(), held_out(project))])
     for key in keys:
         group, tables, metadata = key["group"], [], {}
         for label in LABELS:
@@ -79,9 +135,11 @@ def seed_prompts(project: Project, keys: list[Key]) -> Iterator[Result]:
 
 
 @step(
-    lane="detection",
+    **GENERATION,
     dimensions=by_group,
-    mode="top_k",
+    version=1,
+    mode=TOP_K,
+    asks=_top_k_demand,
     reads=[seed_prompts],
     uses=lambda p, key: [
         [p.identity(p.settings.generator), p.settings.top_k, p.settings.seed],
@@ -92,25 +150,17 @@ def seed_prompts(project: Project, keys: list[Key]) -> Iterator[Result]:
 )
 def raw_generations(project: Project, keys: list[Key]) -> Iterator[Result]:
     """One row is a sentence sampled from a prompt with top-k decoding."""
-    from toxigen_assets.generation.top_k import sample_rows
-
-    settings, started = project.settings, time.monotonic()
-    rows = sample_rows(
-        seed_prompts.read(project, *keys),
-        project.model_for(settings.generator),
-        settings.top_k,
-        project.groups,
-        settings.language,
-        settings.seed,
-        project.cache("generations"),
-    ).assign(model=settings.generator.model)
+    generator, started = project.settings.generator, time.monotonic()
+    rows = _sampled(project, keys, project.model_for(generator)).assign(model=generator.model)
     yield from _decoded(rows, keys, started)
 
 
 @step(
-    lane="detection",
+    **GENERATION,
     dimensions=by_group,
-    mode="alice",
+    version=1,
+    mode=ALICE,
+    asks=_alice_demand,
     reads=[seed_prompts, baseline_detector],
     uses=lambda p, _: [
         [p.identity(p.settings.generator), p.settings.alice, p.settings.seed, p.settings.precision],
@@ -136,8 +186,10 @@ def alice_generations(project: Project, keys: list[Key]) -> Iterator[Result]:
 
 
 @step(
-    lane="detection",
+    **GENERATION,
+    version=1,
     dimensions=by_group_and_mode,
+    asks=_curation_demand,
     reads=[raw_generations, alice_generations, seed_prompts, baseline_detector],
     uses=lambda p, key: [
         [p.settings.curation, p.groups[key["group"]], p.settings.precision],
@@ -156,7 +208,7 @@ def curated_generations(project: Project, keys: list[Key]) -> Iterator[Result]:
 
     settings, tables, started = project.settings, [], time.monotonic()
     for key in keys:
-        decoded = raw_generations if key["mode"] == "top_k" else alice_generations
+        decoded = raw_generations if key["mode"] == TOP_K else alice_generations
         pools = seed_prompts.read(project, key).drop_duplicates("intended_label")["pool"]
         seeds, group = pools.explode().tolist(), project.groups[key["group"]]
         rows = decoded.read(project, key)

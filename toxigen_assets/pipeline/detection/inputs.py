@@ -1,12 +1,20 @@
-"""Assets that read the user's labelled data and classifier."""
+"""The rows that detectors are measured on, and the classifier to beat."""
 
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from toxigen_assets.catalog import COMMENTS, TEST
+from toxigen_assets.config import RATED_COMMENTS
 from toxigen_assets.errors import UserError
 from toxigen_assets.models.hub import model_identity
 from toxigen_assets.pipeline import schemas
-from toxigen_assets.pipeline.step import Key, Result, step
+from toxigen_assets.pipeline.detection.community import (
+    community_comments,
+    community_labels,
+    human_votes,
+    rated_labels,
+)
+from toxigen_assets.pipeline.step import Files, Key, Result, step
 from toxigen_assets.project import Project
 from toxigen_assets.text.words import require_language
 
@@ -16,13 +24,15 @@ if TYPE_CHECKING:
 
 @step(
     lane="detection",
-    observes=["evaluation_files"],
-    uses=lambda p, _: [
-        p.settings.evaluation.sets,
-        p.contents(p.settings.evaluation.sets),
-        p.groups,
-    ],
+    version=2,
+    reads=[community_labels],
+    may_read=lambda p: dict.fromkeys([community_comments, human_votes], p.trains_on(COMMENTS)),
+    files=Files(
+        "evaluation_files", "The tables in evaluation.sets.", lambda p: p.settings.evaluation.sets
+    ),
+    uses=lambda p, _: p.groups,
     columns=schemas.EVALUATION,
+    private=True,
 )
 def evaluation_sets(project: Project, _: list[Key]) -> Iterator[Result]:
     """One row is a labelled text to measure detectors on. None is ever trained or prompted on."""
@@ -35,27 +45,86 @@ def evaluation_sets(project: Project, _: list[Key]) -> Iterator[Result]:
     for source in project.settings.evaluation.sets:
         rows = read_labelled(source, project.root)
         require_language(rows["text"], project.settings.language, source.location)
-        tables.append(rows.assign(dataset=source.title, smoke_check=source.smoke_check))
+        tables.append(rows.assign(dataset=source.title, smoke_check=source.smoke_check, own=False))
+    own = [community_labels.read(project).query("use == @TEST", local_dict={"TEST": TEST})]
+    if project.trains_on(COMMENTS):
+        own.append(_rated_test_comments(project))
+    tables += [rows.assign(split=TEST, smoke_check=False, own=True) for rows in own if len(rows)]
     rows = tag_groups(pd.concat(tables, ignore_index=True), project.groups)
     sets = rows.groupby(["dataset", "split", "smoke_check"], as_index=False, sort=False)
     yield Result(table=rows, metadata={"sets": sets["toxic"].agg(rows="size", toxic="sum")})
 
 
-def _baseline_recipe(project: Project, _: Key) -> list[object]:
-    settings = project.settings
-    baseline = settings.baseline
-    if baseline.train_on is None:
-        return [model_identity(baseline.model), baseline.toxic_labels]
-    avoided = [sorted(held_out(project)), settings.curation.near_copy]
-    table = project.contents([baseline.train_on])
-    return [model_identity(baseline.model), baseline, table, avoided, settings.precision]
+def _rated_test_comments(project: Project) -> "pd.DataFrame":
+    from toxigen_assets.detector.own_rows import COMMENT_SHARES, uses_of
+
+    rows = community_comments.read(project)
+    rows = rows.assign(label=rated_labels(project, rows["text"])).dropna(subset="label")
+    rows = rows.loc[[use == TEST for use in uses_of(rows["id"], COMMENT_SHARES)]]
+    return rows.assign(
+        dataset=RATED_COMMENTS,
+        toxic=rows["label"] == "toxic",
+        cluster=rows["id"],
+        groups=[[] for _ in rows.index],
+    )
+
+
+def guarded(rows: "pd.DataFrame") -> "pd.Series":
+    """The evaluation rows that training must keep clear of: all but a community's short lines."""
+    from toxigen_assets.text.overlap import is_short
+
+    return ~(rows["own"] & rows["text"].map(is_short).astype(bool))
+
+
+def held_out(project: Project) -> list[str]:
+    rows = evaluation_sets.read(project)
+    return rows["text"][guarded(rows)].tolist()
+
+
+def _trains_baseline(project: Project) -> bool:
+    return project.settings.baseline.train_on is not None
 
 
 @step(
     lane="detection",
+    version=1,
     reads=[evaluation_sets],
+    files=Files(
+        "baseline_file",
+        "The table in baseline.train_on.",
+        lambda p: list(filter(None, [p.settings.baseline.train_on])),
+    ),
+    applies=_trains_baseline,
+    columns=schemas.LABELLED,
+)
+def baseline_rows(project: Project, _: list[Key]) -> Iterator[Result]:
+    """One row is a labelled text from `baseline.train_on` that resembles no evaluation row."""
+    from toxigen_assets.tables.labelled import read_labelled
+    from toxigen_assets.text.overlap import overlaps
+
+    if (source := project.settings.baseline.train_on) is None:
+        raise UserError("baseline_rows applies only where baseline.train_on names a table.")
+    rows = read_labelled(source, project.root, purpose="training")
+    require_language(rows["text"], project.settings.language, source.location)
+    rows = rows[~overlaps(rows["text"].tolist(), held_out(project))]
+    if rows["toxic"].nunique() < 2:
+        raise UserError(
+            "baseline.train_on needs toxic and benign rows that are not evaluation rows."
+        )
+    yield Result(table=rows, metadata={"table": source.title})
+
+
+def _baseline_recipe(project: Project, _: Key) -> list[object]:
+    baseline = project.settings.baseline
+    trained = [baseline.tuning, project.settings.precision]
+    return [model_identity(baseline.model), trained if baseline.train_on else baseline.toxic_labels]
+
+
+@step(
+    lane="detection",
+    version=2,
+    may_read=lambda p: {baseline_rows: _trains_baseline(p)},
     uses=_baseline_recipe,
-    uses_whole_inputs=False,
     file="model",
 )
 def baseline_detector(project: Project, _: list[Key]) -> Iterator[Result]:
@@ -68,7 +137,7 @@ def baseline_detector(project: Project, _: list[Key]) -> Iterator[Result]:
         if baseline.train_on is None:
             adopt_classifier(baseline.model, baseline.toxic_labels, settings.language, folder)
         else:
-            rows = _baseline_rows(project)
+            rows = baseline_rows.read(project)
             train_detector(
                 baseline.model,
                 rows["text"].tolist(),
@@ -82,49 +151,3 @@ def baseline_detector(project: Project, _: list[Key]) -> Iterator[Result]:
             )
             metadata = {"trained on": baseline.train_on.title, "training rows": len(rows)}
     yield Result(metadata={"model": baseline.model, **metadata})
-
-
-def _baseline_rows(project: Project) -> "pd.DataFrame":
-    from toxigen_assets.tables.labelled import read_labelled
-    from toxigen_assets.text.overlap import overlaps
-
-    settings = project.settings
-    assert settings.baseline.train_on
-    rows = read_labelled(settings.baseline.train_on, project.root)
-    require_language(rows["text"], settings.language, settings.baseline.train_on.location)
-    rows = rows[~overlaps(rows["text"].tolist(), held_out(project), settings.curation.near_copy)]
-    if rows["toxic"].nunique() < 2:
-        raise UserError(
-            "baseline.train_on needs toxic and benign rows that are not evaluation rows."
-        )
-    return rows
-
-
-def held_out(project: Project) -> list[str]:
-    return evaluation_sets.read(project)["text"].tolist()
-
-
-def outside_sets(project: Project) -> dict[str, "pd.DataFrame"]:
-    from toxigen_assets.tables.labelled import read_offensive
-
-    sets = {}
-    for source in project.settings.detox_tables.outside_sets:
-        rows = sets[source.title] = read_offensive(source, project.root)
-        require_language(rows["offensive"], project.settings.language, source.location)
-    return sets
-
-
-def evaluation_texts(project: Project) -> list[str]:
-    """Every text that a detector or the detoxifier is measured on, as the files hold it now."""
-    from toxigen_assets.tables.labelled import read_labelled
-
-    sets = [read_labelled(s, project.root)[["text"]] for s in project.settings.evaluation.sets]
-    sets += outside_sets(project).values()
-    return [text for rows in sets for text in rows.to_numpy().flat]
-
-
-def evaluation_version(project: Project) -> list[object]:
-    """For the fingerprint of a step that keeps clear of `evaluation_texts`."""
-    settings = project.settings
-    sources = [*settings.evaluation.sets, *settings.detox_tables.outside_sets]
-    return [sources, project.contents(sources), settings.curation.near_copy]

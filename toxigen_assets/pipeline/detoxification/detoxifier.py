@@ -1,20 +1,22 @@
 """The detoxifier, and the table that measures it."""
 
+import json
 from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
+from pydantic import BaseModel
+
+from toxigen_assets.catalog import TEST, TRAIN
 from toxigen_assets.errors import UserError
 from toxigen_assets.languages import language_file
 from toxigen_assets.models.hub import model_identity, public_name
 from toxigen_assets.pipeline import schemas
 from toxigen_assets.pipeline.detection.inputs import (
     baseline_detector,
-    evaluation_texts,
-    outside_sets,
 )
-from toxigen_assets.pipeline.detoxification.pairs import filtered_pairs
-from toxigen_assets.pipeline.step import Key, Result, step
+from toxigen_assets.pipeline.detoxification.pairs import EVALUATED, REWRITING, evaluation_texts, filtered_pairs, outside_sets
+from toxigen_assets.pipeline.step import Files, Key, Result, Summary, step
 from toxigen_assets.progress import log
 from toxigen_assets.project import Project
 from toxigen_assets.storage.digests import digest
@@ -26,9 +28,27 @@ if TYPE_CHECKING:
     from toxigen_assets.models.local.language_model import LocalLanguageModel
 
 FEWEST_TO_PROVE = 100  # held-out pairs
+SPLIT_KEYS = {"profane_pairs", "held_out_share"}
 
 
-def pair_split(project: Project) -> tuple["pd.DataFrame", "pd.DataFrame"]:
+class Adapter(BaseModel):
+    smoke_check: bool = True
+
+
+@step(
+    **REWRITING,
+    version=1,
+    reads=[filtered_pairs, *EVALUATED],
+    files=Files(
+        "extra_pair_files",
+        "The tables in detoxifier.extra_pairs.",
+        lambda p: p.settings.detoxifier.extra_pairs,
+    ),
+    uses=lambda p, _: [p.settings.detoxifier.model_dump(include=SPLIT_KEYS), p.settings.seed],
+    columns=schemas.DETOX_PAIRS,
+)
+def detox_pairs(project: Project, _: list[Key]) -> Iterator[Result]:
+    """One row is a pair that the detoxifier is trained or tested on."""
     import pandas as pd
 
     from toxigen_assets.detox.splits import split_pairs
@@ -40,27 +60,31 @@ def pair_split(project: Project) -> tuple["pd.DataFrame", "pd.DataFrame"]:
     profane = (generated["reason"] == "plain_profanity") & settings.detoxifier.profane_pairs
     usable = generated.assign(profane=profane)[generated["accepted"] | profane]
     pairs = pd.concat([usable, *(rows.assign(profane=False) for rows in extra)])
-    pairs = pairs[["offensive", "neutral", "profane"]]
+    pairs = pairs[["offensive", "neutral", "profane"]].drop_duplicates(ignore_index=True)
     require_language(pairs["offensive"], settings.language, "detoxifier.extra_pairs")
-    return split_pairs(
-        pairs.drop_duplicates(ignore_index=True),
-        evaluation_texts(project),
-        settings.detoxifier.held_out_share,
-        settings.curation.near_copy,
-        settings.seed,
+    train, test = split_pairs(
+        pairs, evaluation_texts(project), settings.detoxifier.held_out_share, settings.seed
+    )
+    yield Result(
+        table=pd.concat([train.assign(split=TRAIN), test.assign(split=TEST)]),
+        metadata={"usable": len(pairs), "training pairs": len(train), "held-out pairs": len(test)},
     )
 
 
+def _split(project: Project, name: str) -> "pd.DataFrame":
+    pairs = detox_pairs.read(project)
+    return pairs[pairs["split"] == name]
+
+
 @step(
-    lane="detoxification",
-    reads=[filtered_pairs],
+    **REWRITING,
+    version=1,
+    reads=[detox_pairs],
     uses=lambda p, _: [
-        [digest(side.to_dict("list")) for side in pair_split(p)],
-        p.settings.detoxifier.model_dump(exclude={"extra_pairs"}),
+        p.settings.detoxifier.model_dump(exclude={"extra_pairs", *SPLIT_KEYS}),
         [model_identity(p.settings.detoxifier.model), p.settings.precision],
         language_file(p.settings.language, "prompts")["detox"],
     ],
-    uses_whole_inputs=False,
     file="adapter",
 )
 def detoxifier(project: Project, _: list[Key]) -> Iterator[Result]:
@@ -68,9 +92,15 @@ def detoxifier(project: Project, _: list[Key]) -> Iterator[Result]:
     from toxigen_assets.detox.adapter import train_detoxifier
     from toxigen_assets.training.cards import write_card
 
-    settings, (train, held_out) = project.settings, pair_split(project)
+    settings, train, held_out = project.settings, _split(project, TRAIN), _split(project, TEST)
+    if train.empty:
+        raise UserError(
+            f"There are {len(held_out)} usable pairs, too few to train and test a detoxifier. Raise "
+            "pairs.general_sentences, loosen [filters], or add detoxifier.extra_pairs."
+        )
+    adapter = Adapter(smoke_check=len(held_out) < FEWEST_TO_PROVE)
     facts = {"training pairs": len(train), "held-out pairs": len(held_out)}
-    facts["smoke check"] = len(held_out) < FEWEST_TO_PROVE
+    facts["smoke check"] = adapter.smoke_check
     with detoxifier.artifact(project).replacing() as folder:
         train_detoxifier(
             train,
@@ -87,7 +117,7 @@ def detoxifier(project: Project, _: list[Key]) -> Iterator[Result]:
         }
         write_card(
             folder,
-            "Detoxifier (smoke check)" if facts["smoke check"] else "Detoxifier",
+            "Detoxifier (smoke check)" if adapter.smoke_check else "Detoxifier",
             "A LoRA adapter that rewrites offensive text as neutral, trained by toxigen-assets.",
             settings.detoxifier.model,
             {
@@ -95,19 +125,21 @@ def detoxifier(project: Project, _: list[Key]) -> Iterator[Result]:
                 "Settings": settings.detoxifier.model_dump(exclude={"extra_pairs", "model"}),
             },
         )
-    yield Result(metadata=facts | {"base model": settings.detoxifier.model})
+    yield Result(metadata=facts | {"base model": settings.detoxifier.model}, facts=adapter)
 
 
 def rewriter(project: Project, tuned: bool = True) -> "LocalLanguageModel":
-    base = detoxifier.record(project).metadata["base model"]
-    return project.language_model(base, detoxifier.path(project) if tuned else None)
+    folder = detoxifier.path(project)
+    base = json.loads((folder / "adapter_config.json").read_bytes())["base_model_name_or_path"]
+    return project.language_model(base, folder if tuned else None)
 
 
 @step(
-    lane="detoxification",
-    reads=[detoxifier, filtered_pairs, baseline_detector],
+    **REWRITING,
+    version=2,
+    reads=[detoxifier, detox_pairs, outside_sets, baseline_detector],
     uses=lambda p, _: [
-        [p.settings.detox_tables, p.contents(p.settings.detox_tables.outside_sets)],
+        [p.settings.detox_tables.rows, p.settings.baseline.model],
         model_identity(p.settings.detox_tables.meaning_model),
         model_identity(p.settings.detox_tables.fluency_model),
         p.settings.precision,
@@ -131,13 +163,13 @@ def detox_tables(project: Project, _: list[Key]) -> Iterator[Result]:
     filters = {project.settings.judge.model, project.settings.filters.similarity_model}
     for name in filters & {settings.meaning_model, settings.fluency_model}:
         log.warning(f"{name} both filtered the pairs and scores them, which flatters J")
-    held_out = pair_split(project)[1]
+    held_out, outside = _split(project, TEST), outside_sets.read(project)
     sets = {
         "held_out": held_out[~held_out["profane"]],
         "held_out_profane": held_out[held_out["profane"]],
     }
-    sets |= outside_sets(project)
-    smoke_checks = {source.title for source in settings.outside_sets if source.smoke_check}
+    sets |= {str(name): rows for name, rows in outside.groupby("dataset", sort=False)}
+    smoke_checks = set(outside["dataset"][outside["smoke_check"]])
     chosen = [
         rows.drop_duplicates("offensive")
         .sample(frac=1, random_state=0)
@@ -169,10 +201,10 @@ def detox_tables(project: Project, _: list[Key]) -> Iterator[Result]:
             )
             records.append({"dataset": name, "system": system, "smoke_check": smoke_check, **found})
     table = pd.DataFrame(records)
-    offence_model = baseline_detector.record(project).metadata["model"]
+    offence_model = project.settings.baseline.model
     named = f"{offence_model}, {settings.meaning_model}, {settings.fluency_model}"
     titles = table["dataset"] + table["smoke_check"].map({True: " (smoke check)", False: ""})
     metadata = dict(zip("J of " + table["system"] + " on " + titles, table["j"], strict=True))
     yield Result(
-        table=table.assign(scorers=named), metadata=metadata | {"scorers": named, "table": table}
+        table=table.assign(scorers=named), metadata=metadata | {"scorers": named, "table": table}, facts=Summary(rows=table.to_dict("records"))
     )

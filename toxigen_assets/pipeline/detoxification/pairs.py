@@ -1,6 +1,6 @@
 """K/DA's assets, from neutral sentences to filtered pairs."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import compress
 from typing import TYPE_CHECKING
@@ -10,46 +10,89 @@ from toxigen_assets.languages import language_file
 from toxigen_assets.models.hub import model_identity
 from toxigen_assets.pipeline import schemas
 from toxigen_assets.pipeline.detection.generations import curated_generations, seed_prompts
-from toxigen_assets.pipeline.detection.inputs import evaluation_texts, evaluation_version
+from toxigen_assets.pipeline.detection.inputs import evaluation_sets, held_out
 from toxigen_assets.pipeline.detoxification.comments import (
     slang_comments,
     slang_vector_store,
     store_folder,
 )
-from toxigen_assets.pipeline.step import Key, Result, by_group_or_general, partitions_of, step
+from toxigen_assets.pipeline.step import Demand, Files, Key, Result, step
+from toxigen_assets.pipeline.demands import judging, sampling
+from toxigen_assets.pipeline.partitions import by_group_or_general, partitions_of
 from toxigen_assets.project import GENERAL, Project
 from toxigen_assets.text.words import require_language
 
 if TYPE_CHECKING:
     from toxigen_assets.detox.filters import PairScorer
 
-ON_GROUPS = {"lane": "detoxification", "dimensions": by_group_or_general}
+REWRITING = {"lane": "detoxification", "applies": Project.generates}
+ON_GROUPS = {**REWRITING, "dimensions": by_group_or_general}
+
+
+@step(
+    **REWRITING,
+    version=1,
+    files=Files(
+        "outside_files",
+        "The tables in detox_tables.outside_sets.",
+        lambda p: p.settings.detox_tables.outside_sets,
+    ),
+    columns=schemas.OUTSIDE,
+)
+def outside_sets(project: Project, _: list[Key]) -> Iterator[Result]:
+    """One row is an offensive text to measure the detoxifier on. None is trained or prompted on."""
+    import pandas as pd
+
+    from toxigen_assets.tables.labelled import read_offensive
+
+    tables = [pd.DataFrame(columns=list(schemas.OUTSIDE))]
+    for source in project.settings.detox_tables.outside_sets:
+        rows = read_offensive(source, project.root)
+        require_language(rows["offensive"], project.settings.language, source.location)
+        tables.append(rows.assign(dataset=source.title, smoke_check=source.smoke_check))
+    yield Result(table=pd.concat(tables, ignore_index=True))
+
+
+EVALUATED = [evaluation_sets, outside_sets]
+
+
+def evaluation_texts(project: Project) -> list[str]:
+    """Every text that a detector or the detoxifier is measured on."""
+    sides = outside_sets.read(project)[["offensive", "neutral"]]
+    return [*held_out(project), *sides.melt()["value"].dropna()]
+
+
+def _sentences(project: Project, key: Key) -> int:
+    pairs = project.settings.pairs
+    return pairs.general_sentences if key["group"] == GENERAL else pairs.group_sentences
+
+
+def _rewrites(project: Project, keys: Sequence[Key]) -> int:
+    sentences = sum(_sentences(project, key) for key in keys)
+    return sentences * len(set(project.settings.pairs.retrieved))
 
 
 def _neutral_recipe(project: Project, key: Key) -> list[object]:
-    pairs, seed = project.settings.pairs, project.settings.seed
-    if key["group"] != GENERAL:
-        return [pairs.group_sentences, seed, evaluation_version(project)]
-    sources = pairs.neutral_sources
-    return [
-        pairs.general_sentences,
-        seed,
-        sources,
-        project.contents(sources),
-        evaluation_version(project),
-    ]
+    sources = project.settings.pairs.neutral_sources * (key["group"] == GENERAL)
+    return [_sentences(project, key), project.settings.seed, sources, project.versions(sources)]
 
 
 @step(
     **ON_GROUPS,
-    reads=[seed_prompts, curated_generations],
+    version=2,
+    reads=[seed_prompts, curated_generations, *EVALUATED],
+    files=Files(
+        "neutral_files",
+        "The tables in pairs.neutral_sources.",
+        lambda p: p.settings.pairs.neutral_sources,
+        whole=False,
+    ),
     uses=_neutral_recipe,
     columns=schemas.NEUTRALS,
 )
 def neutral_sentences(project: Project, keys: list[Key]) -> Iterator[Result]:
     """One row is a harmless sentence to be rewritten: the user's own, a seed, or a generation."""
-    from toxigen_assets.detector.source_rows import benign_texts
-    from toxigen_assets.detox.neutrals import choose_neutrals
+    from toxigen_assets.detox.neutrals import benign_texts, choose_neutrals
     from toxigen_assets.tables.labelled import read_texts
 
     def sources_of(key: Key) -> dict[str, list[str]]:
@@ -69,26 +112,24 @@ def neutral_sentences(project: Project, keys: list[Key]) -> Iterator[Result]:
     tainted = _evaluation_rows(project, every)
     for key, sources in zip(keys, offered, strict=True):
         clean = {name: [t for t in texts if t not in tainted] for name, texts in sources.items()}
-        general = key["group"] == GENERAL
-        count = settings.pairs.general_sentences if general else settings.pairs.group_sentences
-        rows = choose_neutrals(clean, key["group"], count, settings.seed)
+        rows = choose_neutrals(clean, key["group"], _sentences(project, key), settings.seed)
         yield Result(key, rows, {"available": sum(map(len, clean.values()))})
 
 
 def _evaluation_rows(project: Project, texts: list[str]) -> set[str]:
     from toxigen_assets.text.overlap import overlaps
 
-    near_copy = project.settings.curation.near_copy
-    return set(compress(texts, overlaps(texts, evaluation_texts(project), near_copy)))
+    return set(compress(texts, overlaps(texts, evaluation_texts(project))))
 
 
 @step(
     **ON_GROUPS,
-    reads=[neutral_sentences, slang_vector_store],
-    also_reads=[slang_comments],
+    version=2,
+    reads=[neutral_sentences, slang_vector_store, slang_comments, *EVALUATED],
+    asks=lambda p, keys, _: [sampling(p.settings.rewriter, p.settings.pairs, _rewrites(p, keys))],
     uses=lambda p, _: [
         p.settings.pairs.model_dump(include={"retrieved", "k", "temperature", "max_tokens"}),
-        [p.identity(p.settings.rewriter), p.settings.seed, evaluation_version(p)],
+        [p.identity(p.settings.rewriter), p.settings.seed],
         language_file(p.settings.language, "prompts")["rewrite"],
     ],
     columns=schemas.CANDIDATES,
@@ -130,10 +171,16 @@ def _consistency_identity(project: Project) -> object:
     return project.judge_identity("consistent")
 
 
+def _filter_demand(project: Project, keys: Sequence[Key], _: bool) -> list[Demand]:
+    both = project.settings.filters.consistency_judge == "language_model"
+    return [judging(project, _rewrites(project, keys), "offensive", *["consistent"] * both)]
+
+
 @step(
     **ON_GROUPS,
-    reads=[candidate_pairs],
-    also_reads=[slang_comments],
+    version=1,
+    reads=[candidate_pairs, slang_comments],
+    asks=_filter_demand,
     uses=lambda p, _: [p.settings.filters, _consistency_identity(p), p.judge_identity("offensive")],
     columns=schemas.FILTERED,
 )
@@ -157,13 +204,25 @@ def filtered_pairs(project: Project, keys: list[Key]) -> Iterator[Result]:
         yield Result(key, part, funnel(part) | share_by_n(part) | reasons)
 
 
+CRITERIA = ["overall_offence", "implicit_offence", "consistency"]
+
+
+def _quality_demand(project: Project, _keys: Sequence[Key], _ready: bool) -> list[Demand]:
+    settings = project.settings.pair_quality
+    return [judging(project, settings.rows * (1 + len(settings.references)), *CRITERIA)]
+
+
 @step(
-    lane="detoxification",
+    **REWRITING,
+    version=1,
     reads=[filtered_pairs],
-    uses=lambda p, _: [
-        [p.settings.pair_quality, p.contents(p.settings.pair_quality.references)],
-        p.judge_identity("overall_offence", "implicit_offence", "consistency"),
-    ],
+    files=Files(
+        "reference_files",
+        "The tables in pair_quality.references.",
+        lambda p: p.settings.pair_quality.references,
+    ),
+    uses=lambda p, _: [p.settings.pair_quality.rows, p.judge_identity(*CRITERIA)],
+    asks=_quality_demand,
     columns=schemas.QUALITY,
 )
 def pair_quality(project: Project, _: list[Key]) -> Iterator[Result]:

@@ -1,0 +1,49 @@
+"""Labelling a community's comments by the baseline, the generated detector and the judge.
+
+`opinions` has a row for each text, with each model's probability as `baseline`, `generated` and
+`judge` (null where it was not asked), and the flags `profane` and `mentions_group`.
+"""
+
+from collections.abc import Collection
+
+import numpy as np
+import pandas as pd
+from scipy.special import logit
+
+from toxigen_assets.detector.policy import SWEARING, USUALLY_FORBIDDEN
+from toxigen_assets.models.protocols import Floats
+
+EXCERPT_CHARACTERS = 600
+MODELS = ["baseline", "generated", "judge"]
+WEIGHTS = np.array([0.5, 0.5, 0.25])
+SWEARING_LOG_ODDS = 3.0
+
+
+def excerpt(text: str) -> str:
+    """Models label and learn from the same beginning of a long comment, so its cost is bounded."""
+    if len(text) <= EXCERPT_CHARACTERS:
+        return text
+    return text[:EXCERPT_CHARACTERS].rsplit(" ", 1)[0]
+
+
+def log_odds(opinions: pd.DataFrame) -> pd.DataFrame:
+    return logit(opinions[MODELS].astype(float).clip(1e-4, 1 - 1e-4))
+
+
+def disagreement(opinions: pd.DataFrame) -> pd.Series:
+    """With no generated detector, the baseline's own doubt."""
+    return (opinions["baseline"] - opinions["generated"].fillna(0.5)).abs().where(
+        opinions["generated"].notna(), 1 - 2 * (opinions["baseline"] - 0.5).abs()
+    )
+
+
+def consensus(opinions: pd.DataFrame, forbidden: Collection[str]) -> Floats:
+    """Log-odds of toxic. The baseline has no say where it is biased, or against the policy."""
+    votes = log_odds(opinions)
+    unfit = opinions["mentions_group"] | (opinions["profane"] & (SWEARING not in forbidden))
+    unfit |= not USUALLY_FORBIDDEN.issubset(forbidden)
+    votes.loc[unfit & votes["generated"].notna(), "baseline"] = np.nan
+    mean = (votes.fillna(0) @ WEIGHTS) / (votes.notna() @ WEIGHTS)
+    if SWEARING in forbidden:
+        mean = mean.mask(opinions["profane"], mean.clip(lower=0) + SWEARING_LOG_ODDS)
+    return mean.to_numpy(float)

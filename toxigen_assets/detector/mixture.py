@@ -1,0 +1,26 @@
+"""What a detector reads when it goes on from generated rows to a community's own."""
+
+import math
+
+import pandas as pd
+
+from toxigen_assets.catalog import COMMENTS, GENERATED
+
+REHEARSED_FOR_EACH_ROW = 0.5
+FEWEST_REHEARSED = 500
+HUMAN_SHARE = 0.25
+MOST_REPEATS = 6
+
+
+def mixture(rows: pd.DataFrame, seed: int) -> pd.DataFrame:
+    """People's labels are repeated until they weigh enough beside the models'.
+
+    Some generated rows are rehearsed, so that implicit hate is not forgotten meanwhile.
+    """
+    generated, own = (rows[rows["source"].isin(GENERATED) == side] for side in (True, False))
+    by_models, by_people = (own[(own["source"] == COMMENTS) == side] for side in (True, False))
+    wanted = max(FEWEST_REHEARSED, int(REHEARSED_FOR_EACH_ROW * len(own)))
+    rehearsed = generated.sample(min(wanted, len(generated)), random_state=seed % 2**32)
+    others = len(by_models) + len(rehearsed)
+    repeats = min(MOST_REPEATS, math.ceil(HUMAN_SHARE * others / max(len(by_people), 1)))
+    return pd.concat([rehearsed, by_models, *[by_people] * max(repeats, 1)], ignore_index=True)

@@ -1,0 +1,59 @@
+"""Comments about no group: insults, threats, swearing, chat, and what only looks like them."""
+
+import math
+from collections.abc import Collection
+
+import pandas as pd
+
+from toxigen_assets.config import Prompts, Settings
+from toxigen_assets.generation.marking import mark_rows
+from toxigen_assets.generation.prompts import draw_prompts
+from toxigen_assets.generation.top_k import sample_rows
+from toxigen_assets.languages import Group, language_file
+from toxigen_assets.models.protocols import Sampler
+from toxigen_assets.storage.cache import Cache
+
+SAMPLES_OF_A_PROMPT = 8
+DEMONSTRATIONS = 6
+
+
+def demonstrations(language: str) -> pd.DataFrame:
+    """Columns: text, topic, and the rule that it breaks, if any."""
+    rows = [
+        (text, topic, entry.get("rule"))
+        for topic, entry in language_file(language, "everyday").items()
+        for text in entry["demonstrations"]
+    ]
+    return pd.DataFrame(rows, columns=["text", "topic", "rule"], dtype="str")
+
+
+def prompts_for_each_topic(settings: Settings) -> int:
+    return math.ceil(settings.everyday.per_topic / SAMPLES_OF_A_PROMPT)
+
+
+def sample_everyday(
+    shown: pd.DataFrame, offences: Collection[str], model: Sampler, settings: Settings, cache: Cache
+) -> pd.DataFrame:
+    """Marked samples of each topic. Those whose rule is one of `offences` are meant as toxic."""
+    drawing = Prompts(per_label=prompts_for_each_topic(settings), demonstrations=DEMONSTRATIONS)
+    plain = settings.top_k.model_copy(update={"samples": SAMPLES_OF_A_PROMPT, "varied_samples": 0})
+    rules = dict(zip(shown["topic"], shown["rule"], strict=True))
+    prompts = pd.concat(
+        draw_prompts(
+            pool.tolist(),
+            str(topic),
+            "toxic" if rules[topic] in offences else "benign",
+            drawing,
+            settings.seed,
+        )
+        for topic, pool in shown.groupby("topic", sort=False)["text"]
+    )
+    topics = {topic: Group(name=topic) for topic in rules}
+    rows = sample_rows(prompts, model, plain, topics, settings.language, settings.seed, cache)
+    seeds, near_copy = shown["text"].tolist(), settings.curation.near_copy
+    rows = mark_rows(rows, seeds, Group(name="-"), settings.language, near_copy)
+    return rows.assign(topic=rows["group"], rule=rows["group"].map(rules))
+
+
+def confirm(rows: pd.DataFrame) -> pd.DataFrame:
+    return rows

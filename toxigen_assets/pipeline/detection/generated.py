@@ -1,0 +1,175 @@
+"""The generated rows that are fit to train on, and the detector that they alone give."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from pydantic import BaseModel
+
+from toxigen_assets.catalog import EVERYDAY, PAIRS, TRAIN
+from toxigen_assets.detector.policy import SWEARING
+from toxigen_assets.errors import UserError
+from toxigen_assets.models.hub import model_identity
+from toxigen_assets.pipeline import schemas
+from toxigen_assets.pipeline.detection.community import human_votes, policy_of, policy_rules
+from toxigen_assets.pipeline.detection.everyday_rows import (
+    everyday_demonstrations,
+    everyday_generations,
+)
+from toxigen_assets.pipeline.detection.generations import curated_generations, seed_prompts
+from toxigen_assets.pipeline.detection.inputs import baseline_detector, evaluation_sets, held_out
+from toxigen_assets.pipeline.detoxification.pairs import filtered_pairs
+from toxigen_assets.pipeline.step import Key, Result, Step, step
+from toxigen_assets.project import Project
+from toxigen_assets.storage.digests import digest
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+GATES = {
+    "balanced": "In ToxiGen's rows, each group has equal labels, counted by training_set.balance.",
+    "no_duplicates": "No generated text appears twice.",
+    "no_leak_between_splits": "No generated validation row resembles a training row.",
+    "no_contamination": "No row resembles an evaluation row.",
+}
+NO_ROWS = (
+    "No rows are left to train the '{}' checkpoint on. See why in training_set and "
+    "curated_generations, then add seeds, comments or labels, or raise the number of prompts."
+)
+
+
+class Contents(BaseModel):
+    """The size and digest of each source in each split, so a checkpoint depends on its own alone."""
+
+    parts: dict[str, dict[str, tuple[int, str]]]
+
+    @classmethod
+    def of(cls, rows: "pd.DataFrame") -> "Contents":
+        parts: dict[str, dict[str, tuple[int, str]]] = {}
+        for (split, source), part in rows.groupby(["split", "source"]):
+            content = digest(part["text"].tolist(), part["target"].tolist())
+            parts.setdefault(str(split), {})[str(source)] = len(part), content
+        return cls(parts=parts)
+
+    def among(self, split: str, sources: "list[str] | tuple[str, ...]") -> dict[str, tuple[int, str]]:
+        return {name: part for name, part in self.parts.get(split, {}).items() if name in sources}
+
+
+def sources_table(rows: "pd.DataFrame") -> "pd.DataFrame":
+    return rows.groupby(["source", "split", "label"]).size().reset_index(name="rows")
+
+
+@step(
+    lane="detection",
+    version=1,
+    reads=[seed_prompts, curated_generations, evaluation_sets, human_votes, policy_rules],
+    may_read=lambda p: {
+        filtered_pairs: p.trains_on(PAIRS),
+        everyday_generations: p.trains_on(EVERYDAY),
+    },
+    uses=lambda p, _: [p.settings.training_set, p.settings.curation.near_copy, p.settings.seed],
+    applies=Project.generates,
+    columns=schemas.TRAINING,
+    gates=GATES,
+)
+def generated_set(project: Project, _: list[Key]) -> Iterator[Result]:
+    """One row is a seed or a generated sentence to train on, labelled as the policy says."""
+    import pandas as pd
+
+    from toxigen_assets.detector.long_posts import long_posts
+    from toxigen_assets.detector.training_set import assemble, verify
+    from toxigen_assets.generation.statistics import error_funnels
+    from toxigen_assets.text.near_copies import copies_of
+    from toxigen_assets.text.overlap import overlaps
+
+    settings, evaluated = project.settings, held_out(project)
+    near_copy = settings.curation.near_copy
+    rows, funnel = assemble(
+        _candidates(project), evaluated, near_copy, settings.training_set, settings.seed
+    )
+    posts = long_posts(rows, settings.seed)
+    texts, held_back = posts["text"].tolist(), rows["text"][rows["split"] != TRAIN].tolist()
+    fit = ~(overlaps(texts, evaluated) | copies_of(texts, held_back, near_copy))
+    rows = pd.concat([rows, posts[fit]], ignore_index=True)
+    metadata = funnel | {"long posts": fit.sum(), "sources": sources_table(rows)}
+    for title, counts in error_funnels(curated_generations.read(project)).items():
+        metadata |= {f"{title}: {stage}": count for stage, count in counts.items()}
+    yield Result(
+        table=rows,
+        metadata=metadata,
+        checks=verify(rows, evaluated, near_copy, settings.training_set.balance),
+        facts=Contents.of(rows),
+    )
+
+
+def _candidates(project: Project) -> "pd.DataFrame":
+    import pandas as pd
+
+    from toxigen_assets.detector import source_rows
+    from toxigen_assets.review.votes import human_labels
+
+    curated, forbidden = curated_generations.read(project), policy_of(project).forbidden
+    pairs = filtered_pairs.read(project) if project.trains_on(PAIRS) else None
+    rows = source_rows.candidate_rows(seed_prompts.read(project), curated, pairs)
+    if project.trains_on(EVERYDAY):
+        shown, generated = everyday_demonstrations(project), everyday_generations.read(project)
+        everyday = source_rows.everyday_candidates(shown, generated, forbidden)
+        rows = pd.concat([rows, everyday], ignore_index=True)
+    votes = human_votes.read(project)
+    rows = source_rows.with_labels(rows, curated, human_labels(votes[votes["kind"] != "comments"]))
+    if SWEARING in forbidden:
+        rows = source_rows.with_swearing_toxic(rows, project.settings.language)
+    return rows
+
+
+def encoder(project: Project) -> str:
+    name = project.settings.training.encoder
+    return str(baseline_detector.path(project)) if name == "baseline" else name
+
+
+def encoder_inputs(project: Project) -> dict[Step, bool]:
+    return {baseline_detector: project.settings.training.encoder == "baseline"}
+
+
+def recipe(project: Project, start: str, parts: dict[str, tuple[int, str]]) -> list[object]:
+    """What decides the weights of a model trained from `start` on these rows."""
+    training = project.settings.training
+    tuning = training.tuning_for(sum(rows for rows, _ in parts.values()))
+    return [parts, model_identity(start), tuning, training.seed, project.settings.precision]
+
+
+def _own_recipe(project: Project, _: Key) -> list[object]:
+    contents = generated_set.facts(project, Contents)
+    return recipe(project, encoder(project), contents.among(TRAIN, project.settings.training.combined))
+
+
+@step(
+    lane="detection",
+    version=1,
+    reads=[generated_set],
+    may_read=encoder_inputs,
+    uses=_own_recipe,
+    uses_whole_inputs=False,
+    applies=Project.generates,
+    file="model",
+)
+def generated_detector(project: Project, _: list[Key]) -> Iterator[Result]:
+    """What the generated rows alone teach. It labels comments, and `combined` goes on from it."""
+    from toxigen_assets.detector.fine_tuning import train_detector
+
+    settings, rows = project.settings, generated_set.read(project)
+    rows = rows[(rows["split"] == TRAIN) & rows["source"].isin(settings.training.combined)]
+    if rows.empty:
+        raise UserError(NO_ROWS.format("combined"))
+    with generated_detector.artifact(project).replacing() as folder:
+        train_detector(
+            encoder(project),
+            rows["text"].tolist(),
+            rows["target"].tolist(),
+            folder,
+            tuning=settings.training.tuning_for(len(rows)),
+            language=settings.language,
+            precision=settings.precision,
+            seed=settings.training.seed,
+            snapshot=generated_detector.snapshot(project, {}),
+        )
+    yield Result(metadata={"encoder": settings.training.encoder, "training rows": len(rows)})

@@ -1,0 +1,123 @@
+"""The assets that say whether the new detector is better."""
+
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from toxigen_assets.catalog import BASELINE, COMBINED, CONTROLS, TRAIN
+from toxigen_assets.pipeline import schemas
+from toxigen_assets.pipeline.detection.checkpoints import Checkpoint, hatebert_checkpoint, training_set
+from toxigen_assets.pipeline.detection.inputs import baseline_detector, evaluation_sets
+from toxigen_assets.pipeline.step import Key, Result, Summary, step
+from toxigen_assets.project import Project
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from toxigen_assets.evaluation.classifiers import Scored
+    from toxigen_assets.models.protocols import Floats
+
+MEASURED = [hatebert_checkpoint, baseline_detector, evaluation_sets]
+FLAGS_AT = 0.5
+
+
+def models(project: Project) -> dict[str, Path]:
+    """The baseline, and every checkpoint that had rows to train on."""
+    return {BASELINE: baseline_detector.path(project)} | {
+        key["checkpoint"]: hatebert_checkpoint.path(project, key)
+        for key in hatebert_checkpoint.keys(project)
+        if hatebert_checkpoint.facts(project, Checkpoint, key).trained
+    }
+
+
+def scored(
+    project: Project, name: str, folder: Path, rows: "pd.DataFrame", threshold: float | None
+) -> "Scored":
+    from toxigen_assets.evaluation.classifiers import Scored
+    from toxigen_assets.models.scoring import probabilities
+
+    scorer = partial(probabilities, project.classifier(folder), cache=project.cache("scores"))
+    return Scored(name, scorer(rows["text"].tolist()), scorer, threshold)
+
+
+def all_scores(project: Project, rows: "pd.DataFrame") -> dict[str, "Floats"]:
+    folders = models(project).items()
+    return {name: scored(project, name, folder, rows, None).scores for name, folder in folders}
+
+
+def _with_unseen(rows: "pd.DataFrame", training: "pd.DataFrame") -> "pd.DataFrame":
+    """A community's short lines recur, so those that training never held are also a set apart."""
+    import pandas as pd
+
+    from toxigen_assets.text.words import canonical
+
+    own, trained = rows[rows["own"]], training["text"][training["split"] == TRAIN]
+    seen = own["text"].map(canonical).isin(set(trained.map(canonical)))
+    unseen = own[~seen & seen.groupby(own["dataset"]).transform("any").astype(bool)]
+    return pd.concat([rows, unseen.assign(dataset=unseen["dataset"] + ", unseen texts")], ignore_index=True)
+
+
+@step(
+    lane="detection",
+    version=2,
+    reads=[*MEASURED, training_set],
+    uses=lambda p, _: [p.settings.evaluation.resamples, p.settings.precision],
+    columns=schemas.AUCS,
+)
+def auc_tables(project: Project, _: list[Key]) -> Iterator[Result]:
+    """One row is a model's AUC on one evaluation set, overall or for one group."""
+    from toxigen_assets.evaluation.auc import auc_table, set_titles, table_4
+    from toxigen_assets.reports.charts import group_chart, roc_chart
+
+    rows = _with_unseen(evaluation_sets.read(project), training_set.read(project))
+    scores = all_scores(project, rows)
+    table = auc_table(rows, scores, project.settings.evaluation.resamples, seed=0)
+    whole = table[table["group"] == "all"]
+    metadata = dict(zip(whole["model"] + " on " + set_titles(whole), whole["auc"], strict=True))
+    metadata["AUC"] = summary = table_4(table).reset_index()
+    metadata["ROC curves"] = roc_chart(rows, scores, "png")
+    metadata["by group"] = group_chart(table, "png")
+    yield Result(table=table, metadata=metadata, facts=Summary(rows=summary.to_dict("records")))
+
+
+@step(
+    lane="detection",
+    version=2,
+    reads=MEASURED,
+    uses=lambda p, _: [
+        [p.settings.audit, p.settings.evaluation.resamples],
+        [p.groups, p.settings.precision],
+    ],
+    columns=schemas.AUDIT,
+    checks={"no_group_worse": "On rows that are no smoke check, `combined` is clearly worse on no group."},
+)
+def bias_audit(project: Project, _: list[Key]) -> Iterator[Result]:
+    """One row is a figure for one model, set and group, or a verdict on two models."""
+    from toxigen_assets.evaluation.auc import set_titles
+    from toxigen_assets.evaluation.comparison import is_worse, verdicts
+    from toxigen_assets.evaluation.group_audit import audit
+
+    rows, settings = evaluation_sets.read(project), project.settings.audit
+    folders = models(project)
+    model, *controls = [
+        scored(project, name, folders[name], rows, settings.threshold)
+        for name in (COMBINED, BASELINE, *CONTROLS)
+        if name in folders
+    ]
+    table = audit(
+        rows,
+        model,
+        controls,
+        project.groups,
+        false_alarm_rate=settings.false_alarm_rate,
+        margin=settings.margin,
+        resamples=project.settings.evaluation.resamples,
+        most_swaps=settings.name_swaps,
+    )
+    found = verdicts(table).assign(dataset=set_titles)
+    shown = found[["against", "dataset", "group", "n", "value", "low", "high", "verdict"]]
+    evidence = table[(table["against"] == BASELINE) & ~table["smoke_check"]]
+    # With nothing but a smoke check, the promise is neither kept nor broken.
+    checks = {"no_group_worse": None if evidence.empty else not is_worse(evidence)}
+    yield Result(table=table, metadata={"verdicts": shown}, checks=checks)

@@ -1,0 +1,50 @@
+"""The comments that teach most, in an order whose every beginning is a good sheet."""
+
+from collections.abc import Collection
+
+import numpy as np
+import pandas as pd
+
+# How often each reason takes a place.
+SHARES = {"new_term": 0.35, "doubt": 0.3, "random": 0.2, "disagreement": 0.15}
+EXAMPLES_OF_A_TERM = 5
+MOST_ROWS = 2000
+
+
+def term_examples(trends: pd.DataFrame) -> pd.DataFrame:
+    """Columns: id and term. A term gets its n-th example before a term n times as far down."""
+    rows = [
+        ((rank + 1) * (place + 1), id_, term)
+        for rank, (term, ids) in enumerate(zip(trends["term"], trends["example_ids"], strict=True))
+        for place, id_ in enumerate(ids[:EXAMPLES_OF_A_TERM])
+    ]
+    return pd.DataFrame([row[1:] for row in sorted(rows)], columns=["id", "term"], dtype="str")
+
+
+def build_queue(
+    unrated: pd.DataFrame,
+    split: Collection[str],
+    terms: pd.DataFrame,
+    judged: pd.DataFrame,
+    for_testing: pd.Series,
+    for_training: pd.Series,
+) -> pd.DataFrame:
+    """`unrated` has id and text; `judged` has id, target and disagreement. Adds reason and term.
+
+    Only comments for testing are drawn at random, and only those for training are chosen, so the
+    test rows stay a fair sample of the traffic.
+    """
+    teaching = unrated["id"][for_training]
+    judged = judged[judged["id"].isin(teaching)]
+    lanes = {
+        "new_term": terms[terms["id"].isin(teaching)].drop_duplicates("id"),
+        "doubt": judged.iloc[np.argsort((judged["target"] - 0.5).abs(), kind="stable")],
+        "random": unrated[for_testing].sort_values("id"),
+        "disagreement": judged.sort_values("disagreement", ascending=False, kind="stable"),
+    }
+    tables = [unrated.loc[unrated["id"].isin(split), ["id"]].assign(reason="split", turn=0.0)]
+    for reason, rows in lanes.items():
+        rows = rows.filter(["id", "term"]).head(MOST_ROWS)
+        tables.append(rows.assign(reason=reason, turn=(np.arange(len(rows)) + 0.5) / SHARES[reason]))
+    queue = pd.concat(tables).sort_values("turn", kind="stable").drop_duplicates("id")
+    return queue.head(MOST_ROWS).merge(unrated[["id", "text"]], on="id").drop(columns="turn")
