@@ -1,6 +1,8 @@
-"""The words and two-word phrases of a text, with slang kept whole."""
+"""The words and two-word phrases of a text, with slang kept whole, and how usual each is."""
 
+import math
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import pairwise
@@ -12,6 +14,10 @@ _JAMO = re.compile("[ㄱ-ㅣ]+")
 _WORD_OR_MARK = re.compile(r"(\w[\w$]*+(?:['*@-]++\w++)*)|\S")
 # Kiwi's tags for nouns, verbs, roots, adverbs, interjections, foreign script and unknown words.
 _CONTENT = ("N", "VV", "VA", "XR", "XSN", "MAG", "IC", "SL", "SH", "SW", "UN")
+# wordfreq lists Korean morphemes, so a verb, a plural or a title is found under its stem.
+_SUFFIXES = ("", "다", "하다", "되다", "들", "님", "님들", "적", "씩", "째", "쯤")
+_MASKED = re.compile(r"[*@$]")
+_LONGEST_WORD = 40  # anything longer is a pasted blob
 
 
 class _Word(NamedTuple):
@@ -23,11 +29,29 @@ def terms_of(texts: Sequence[str], language: str) -> Iterator[set[str]]:
     """One set for each cleaned text. A stop word appears only beside another kind of word."""
     plain = (_STRETCHED.sub(r"\1\1\1", text.casefold().replace("’", "'")) for text in texts)
     for words in {"en": _english, "ko": _korean}[language](plain):
+        words = [word if len(word.text) <= _LONGEST_WORD else _Word("", False) for word in words]
         yield {word.text for word in words if word.text and not word.common} | {
             f"{first.text} {second.text}"
             for first, second in pairwise(words)
             if first.text and second.text and not (first.common and second.common)
         }
+
+
+def general_zipf(term: str, language: str) -> float:
+    """log10 of uses in a billion words of general text, or 0. A phrase has its rarest word's."""
+    return min(_zipf(word, language) for word in term.split())
+
+
+def _zipf(word: str, language: str) -> float:
+    from wordfreq import get_frequency_dict, zipf_frequency
+
+    if language == "ko" and not word.isascii():
+        # `zipf_frequency` needs MeCab, which would also split slang into everyday syllables.
+        known, word = get_frequency_dict("ko"), unicodedata.normalize("NFKC", word)
+        share = max(known.get(word.removesuffix(suffix), 0) for suffix in _SUFFIXES)
+        return round(math.log10(share) + 9, 2) if share else 0.0
+    # wordfreq would read "b@d" as two common letters.
+    return 0.0 if _MASKED.search(word) else zipf_frequency(word.removesuffix("'s"), "en")
 
 
 def _english(texts: Iterator[str]) -> Iterator[list[_Word]]:
@@ -44,9 +68,9 @@ def _korean(texts: Iterator[str]) -> Iterator[list[_Word]]:
     kiwi, _ = _kiwi()
     spaced = (_LAUGHTER.sub(r" \g<0> ", text) for text in texts)
     for tokens, text in kiwi.tokenize(spaced, echo=True):
-        content = [token for token in tokens if token.tag.startswith(_CONTENT)]
+        content = {token.start: token for token in tokens if token.tag.startswith(_CONTENT)}
         yield [
-            _stem(word, [token for token in content if word.start() <= token.start < word.end()])
+            _stem(word, [content[at] for at in range(*word.span()) if at in content])
             for word in _WORD_OR_MARK.finditer(text)
         ]
 

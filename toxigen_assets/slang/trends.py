@@ -1,4 +1,4 @@
-"""Terms that are new or rising in the latest refresh, and whether the detector notices them."""
+"""Terms that are unusual, new or rising in recent comments, and whether the detector sees them."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
@@ -8,13 +8,20 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.stats import hypergeom
 
-from toxigen_assets.languages.terms import terms_of
+from toxigen_assets.languages.terms import general_zipf, terms_of
 
+_WEEK = pd.Timedelta(days=7)
+_LEAST_COMMENTS = 10  # fewer are strays: they move no window, and are nothing to compare with
+_FULL_BATCH = 100  # a batch of its own, however large the others were
 _LEAST_COUNT = 3
 _LEAST_RISE = 2
-_FALSE_ALARM_RATE = 0.05  # for all of a refresh's terms together
+_RARE = 3.0  # on the Zipf scale: once in a million words
+_ADOPTED_COUNT, _ADOPTED_RATIO = 10, 100  # when an everyday word is a community's own
+_FALSE_ALARM_RATE = 0.05  # for all of a window's terms together
+_RARE_FALSE_ALARM_RATE = 0.01  # for each rare word: they are few, and the likeliest slang
 _MOST_TERMS = 100
-_MOST_SCORED = 20  # comments for each term
+_MOST_SCORED = 15  # comments for each term
+_MOST_EXAMPLES = 5
 
 
 def slang_trends(
@@ -22,56 +29,109 @@ def slang_trends(
     flagged: Callable[[Sequence[str]], NDArray[np.bool_]],
     language: str,
 ) -> pd.DataFrame:
-    """One row for each term, strongest first. Counts are of comments.
+    """One row for each term, the most worth reading first. Counts are of comments.
 
-    The latest refresh is the last one that added a comment. With none before it nothing can be
-    called new, so the commonest words are listed, with the status `initial` and no p-value.
+    With no past to compare with, nothing can be called new, so the community's own vocabulary is
+    listed, with the status `initial` and no p-value.
     """
-    is_latest = comments["first_seen"] == comments["first_seen"].max()
+    is_recent = _recent(comments)
     # Ids are hashes, so a term's first comments are a fair and repeatable sample.
-    latest = comments[is_latest].sort_values("id")["text"].tolist()
-    earlier = comments[~is_latest]["text"].tolist()
+    recent = comments[is_recent].sort_values("id")
+    ids, texts = recent["id"].tolist(), recent["text"].tolist()
     uses = defaultdict(list)
-    for text, terms in zip(latest, terms_of(latest, language), strict=True):
+    for row, terms in enumerate(terms_of(texts, language)):
         for term in terms:
-            uses[term].append(text)
-    counts = {term: len(texts) for term, texts in uses.items() if len(texts) >= _LEAST_COUNT}
-    before: Counter[str] = Counter()
-    if counts:
-        for terms in terms_of(earlier, language):
-            before.update(terms & counts.keys())
-
-    table = pd.DataFrame(
-        [(term, "initial", count, before[term], np.nan) for term, count in counts.items()],
-        columns=["term", "status", "count", "earlier_count", "p_value"],
-    ).astype({"term": "str", "status": "str", "count": int, "earlier_count": int, "p_value": float})
-    if earlier:
-        table = _changed(table, len(latest), len(earlier), terms_tested=len(uses))
+            uses[term].append(row)
+    counts = {term: len(rows) for term, rows in uses.items()}
+    if earlier := comments["text"][~is_recent].tolist():
+        table = _changes(counts, len(texts), earlier, language)
     else:
-        table = table[~table["term"].str.contains(" ")]
-    table = table.sort_values(["p_value", "count", "term"], ascending=[True, False, True])
-    table = table.head(_MOST_TERMS).reset_index(drop=True)
+        table = _vocabulary(counts, sum(len(text.split()) for text in texts), language)
 
+    table["priority"] = np.log2(1 + table["excess"]) * (6 - table["general_zipf"]).clip(lower=0.5)
+    table = _ranked(table).head(_MOST_TERMS)
     samples = [uses[term][:_MOST_SCORED] for term in table["term"]]
-    scored = sorted({text for sample in samples for text in sample})
-    verdicts = dict(zip(scored, flagged(scored), strict=True)) if scored else {}
+    rows = sorted({row for sample in samples for row in sample})
+    caught = dict(zip(rows, flagged([texts[row] for row in rows]), strict=True)) if rows else {}
     table["scored"] = np.array([len(sample) for sample in samples], int)
-    table["flagged_share"] = np.array([np.mean([verdicts[t] for t in texts]) for texts in samples])
-    return table
+    table["flagged_share"] = np.array([np.mean([caught[row] for row in s]) for s in samples])
+    # A term that is always caught still matters a little: it may be the one wrongly flagged.
+    table["priority"] *= 1 - 0.75 * table["flagged_share"]
+    missed_first = (sorted(sample, key=caught.__getitem__) for sample in samples)
+    examples = [[ids[row] for row in sample[:_MOST_EXAMPLES]] for sample in missed_first]
+    table["example_ids"] = pd.Series(examples, dtype=object)
+    return _ranked(table).drop(columns="excess")
 
 
-def _changed(table: pd.DataFrame, latest: int, earlier: int, terms_tested: int) -> pd.DataFrame:
-    count, before = table["count"], table["earlier_count"]
+def _recent(comments: pd.DataFrame) -> pd.Series:
+    """The last week, else the last batch. Everything, if neither leaves a past to compare with."""
+    seen, time = comments["first_seen"], comments["time"]
+    when = time.where(time < seen, seen)  # nothing is written after it is found
+    batch = _last_batch(seen)
+    # These may be of any age, so they must not outrank an export whose dates are a month old.
+    backlog = time.isna() & (seen == seen.min())
+    old = _before_last_week(when, when[~backlog])
+    splits = [batch, ~_before_last_week(when, when)]
+    if 4 * old.sum() >= (~old & ~backlog).sum():  # else the week holds nearly everything
+        splits.insert(0, ~old & ~(backlog & (batch.sum() >= _LEAST_COMMENTS)))
+    usable = (split for split in splits if min(split.sum(), (~split).sum()) >= _LEAST_COMMENTS)
+    return next(usable, pd.Series(True, comments.index))
+
+
+def _before_last_week(when: pd.Series, ends: pd.Series) -> pd.Series:
+    """The week ends at the newest of `ends` but for strays, which count as part of it."""
+    if len(ends) < _LEAST_COMMENTS:
+        return pd.Series(False, when.index)
+    return when <= ends.nlargest(_LEAST_COMMENTS).min() - _WEEK
+
+
+def _last_batch(seen: pd.Series) -> pd.Series:
+    """The last sizeable refresh after the first, and the smaller ones since."""
+    sizes = seen.value_counts().sort_index().iloc[1:]
+    batches = sizes[sizes >= np.clip(sizes.max() / 4, _LEAST_COMMENTS, _FULL_BATCH)]
+    return seen >= batches.index.max() if len(batches) else seen > seen.min()
+
+
+def _table(counts: dict[str, int], status: str, language: str) -> pd.DataFrame:
+    rows = [(t, status, count, 0, np.nan, general_zipf(t, language)) for t, count in counts.items()]
+    types = {"term": "str", "status": "str", "count": int, "earlier_count": int}
+    types |= {"p_value": float, "general_zipf": float}
+    return pd.DataFrame(rows, columns=list(types)).astype(types)
+
+
+def _vocabulary(counts: dict[str, int], words: int, language: str) -> pd.DataFrame:
+    """One use is enough for a rare word, because a small corpus repeats little of its slang."""
+    table = _table({t: count for t, count in counts.items() if " " not in t}, "initial", language)
+    expected = words * 10 ** (table["general_zipf"] - 9)
+    adopted = table["count"] >= (_ADOPTED_RATIO * expected).clip(lower=_ADOPTED_COUNT)
+    return table.assign(excess=table["count"])[(table["general_zipf"] < _RARE) | adopted]
+
+
+def _changes(
+    counts: dict[str, int], recent: int, earlier: list[str], language: str
+) -> pd.DataFrame:
+    repeated = {term: count for term, count in counts.items() if count >= _LEAST_COUNT}
+    seen: Counter[str] = Counter()
+    for terms in terms_of(earlier, language) if repeated else ():
+        seen.update(terms & repeated.keys())
+    table = _table(repeated, "rising", language)
+    count, before = table["count"], np.array([seen[term] for term in repeated], int)
+    expected = before * recent / len(earlier)
     # Fisher's exact test, one-sided, with Bonferroni's correction.
-    p_value = hypergeom.sf(count - 1, latest + earlier, count + before, latest)
-    rose = (p_value * terms_tested < _FALSE_ALARM_RATE) & (
-        count * earlier >= _LEAST_RISE * before * latest
-    )
-    # An unseen word is news in itself. Unseen pairs of old words turn up by chance.
-    unseen_word = (before == 0) & ~table["term"].str.contains(" ")
-    table = table.assign(status="rising", p_value=p_value)[rose | unseen_word]
-    table.loc[table["earlier_count"] == 0, "status"] = "new"
-    # A phrase that is weaker than one of its words is only that word in company.
+    p_value = hypergeom.sf(count - 1, recent + len(earlier), count + before, recent)
+    rare = (table["general_zipf"] < _RARE) & ~table["term"].str.contains(" ")
+    limit = np.where(rare, _RARE_FALSE_ALARM_RATE, _FALSE_ALARM_RATE / max(len(counts), 1))
+    rose = (p_value < limit) & (count >= _LEAST_RISE * expected)
+    # An unseen rare word is news in itself. Everyday words and their pairs turn up by chance.
+    new = rare & (before == 0)
+    table.loc[new, "status"] = "new"
+    table = table.assign(earlier_count=before, p_value=p_value, excess=count - expected)[rose | new]
+    # A phrase that is weaker than one of its words, or holds a new one, is that word in company.
     chance = dict(zip(table["term"], table["p_value"], strict=True))
-    echoes = [t for t in chance if any(chance.get(word, 1) < chance[t] for word in t.split())]
+    leads = chance | dict.fromkeys(table["term"][table["status"] == "new"], -1.0)
+    echoes = [t for t in chance if " " in t and any(leads.get(w, 1) < chance[t] for w in t.split())]
     return table[~table["term"].isin(echoes)]
+
+
+def _ranked(table: pd.DataFrame) -> pd.DataFrame:
+    return table.sort_values(["priority", "term"], ascending=[False, True], ignore_index=True)
