@@ -83,7 +83,7 @@ def test_korean_slang_loses_its_endings_and_nothing_else(text, expected):
 def test_everyday_words_are_told_from_slang():
     for term in ["guy", "dentist's", "well-known", "touch grass"]:
         assert general_zipf(term, "en") > 3
-    for term in ["친구들", "살다", "공부하다", "ㅋㅋ", "game"]:
+    for term in ["친구들", "살다", "공부하다", "끝나다", "남자친구", "못해", "ㅋㅋ", "game"]:
         assert general_zipf(term, "ko") > 3, term
     assert general_zipf("b@d", "en") == general_zipf("so vrelk", "en") == 0
     assert general_zipf("갓생", "ko") == 0

@@ -16,6 +16,7 @@ _WORD_OR_MARK = re.compile(r"(\w[\w$]*+(?:['*@-]++\w++)*)|\S")
 _CONTENT = ("N", "VV", "VA", "XR", "XSN", "MAG", "IC", "SL", "SH", "SW", "UN")
 # wordfreq lists Korean morphemes, so a verb, a plural or a title is found under its stem.
 _SUFFIXES = ("", "다", "하다", "되다", "들", "님", "님들", "적", "씩", "째", "쯤")
+_UNLISTED = 3.5  # for everyday Korean words that wordfreq lists only in pieces
 _MASKED = re.compile(r"[*@$]")
 _LONGEST_WORD = 40  # anything longer is a pasted blob
 
@@ -43,15 +44,25 @@ def general_zipf(term: str, language: str) -> float:
 
 
 def _zipf(word: str, language: str) -> float:
-    from wordfreq import get_frequency_dict, zipf_frequency
+    from wordfreq import zipf_frequency
 
     if language == "ko" and not word.isascii():
-        # `zipf_frequency` needs MeCab, which would also split slang into everyday syllables.
-        known, word = get_frequency_dict("ko"), unicodedata.normalize("NFKC", word)
-        share = max(known.get(word.removesuffix(suffix), 0) for suffix in _SUFFIXES)
-        return round(math.log10(share) + 9, 2) if share else 0.0
+        return _korean_zipf(unicodedata.normalize("NFKC", word))
     # wordfreq would read "b@d" as two common letters.
     return 0.0 if _MASKED.search(word) else zipf_frequency(word.removesuffix("'s"), "en")
+
+
+def _korean_zipf(word: str) -> float:
+    """`zipf_frequency` needs MeCab, which would also split slang into everyday syllables."""
+    from wordfreq import get_frequency_dict
+
+    known = get_frequency_dict("ko")
+    if share := max(known.get(word.removesuffix(suffix), 0) for suffix in _SUFFIXES):
+        return round(math.log10(share) + 9, 2)
+    compound = any(word[:at] in known and word[at:] in known for at in range(2, len(word) - 1))
+    prefixed = word[0] in "안못0123456789" and word.lstrip("안못0123456789") in known
+    # Only a verb that Kiwi knows is given its dictionary ending.
+    return _UNLISTED if compound or prefixed or word.endswith("다") else 0.0
 
 
 def _english(texts: Iterator[str]) -> Iterator[list[_Word]]:

@@ -94,8 +94,8 @@ def _last_batch(seen: pd.Series) -> pd.Series:
 
 def _table(counts: dict[str, int], status: str, language: str) -> pd.DataFrame:
     rows = [(t, status, count, 0, np.nan, general_zipf(t, language)) for t, count in counts.items()]
-    types = {"term": "str", "status": "str", "count": int, "earlier_count": int}
-    types |= {"p_value": float, "general_zipf": float}
+    types = {"term": "str", "status": "str", "count": "int64", "earlier_count": "int64"}
+    types |= {"p_value": "float64", "general_zipf": "float64"}
     return pd.DataFrame(rows, columns=list(types)).astype(types)
 
 
