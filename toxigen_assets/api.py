@@ -125,8 +125,8 @@ def audit(
     against: Model | Scorer | None = None,
     *,
     threshold: float | None = None,
-    false_alarm_rate: float = _DEFAULT.audit.false_alarm_rate,
-    margin: float = _DEFAULT.audit.margin,
+    false_alarm_rate: float | None = None,
+    margin: float | None = None,
     text_column: str | None = None,
     label_column: str | None = None,
     group_column: str | None = None,
@@ -137,9 +137,10 @@ def audit(
     """A classifier's errors by group on labelled rows, as one row for each measure.
 
     A classifier is a Hugging Face name or folder, `"column:NAME"`, or a function of a list of
-    texts. With `against`, the table also has a `verdict` on each group. See docs/audit.md.
+    texts. With `against`, the table also has a `verdict` on each group. A setting that is
+    None comes from the project in this folder, or else from the defaults. See docs/audit.md.
     """
-    if not all(isinstance(value, Real) for value in [threshold or 0, false_alarm_rate, margin]):
+    if not all(isinstance(value, Real | None) for value in [threshold, false_alarm_rate, margin]):
         raise UserError("`threshold`, `false_alarm_rate` and `margin` are numbers.")
     if not isinstance(rows, pd.DataFrame | str | Path):
         raise UserError("`rows` is a DataFrame or a file's path.")

@@ -29,6 +29,7 @@ class Profile(StrEnum):
     full = "full"
     paper = "paper"
     korean = "korean"
+    community = "community"
 
 
 class Precision(StrEnum):
@@ -93,8 +94,9 @@ def ui(port: Annotated[int, Option(min=1, max=65535)] = 3000) -> None:
 def score(
     file: File,
     model: Annotated[
-        str | None, Option(help="A Hugging Face name or folder [default: the combined checkpoint]")
+        str | None, Option(help="A Hugging Face name or folder [default: the release in use]")
     ] = None,
+    threshold: Annotated[float, Option(help="Flag scores at or above this")] = 0.5,
     output: Output = None,
     text_column: TextColumn = None,
     encoding: Encoding = None,
@@ -102,13 +104,32 @@ def score(
     model_labels: ModelLabels = None,
     precision: Precision = Precision.auto,
 ) -> None:
-    """Add each row's probability of being toxic, as the column `score`."""
+    """Add each row's probability of being toxic, as `score`, and the decision, as `flagged`."""
     from toxigen_assets.commands.score import score
     from toxigen_assets.tables.text_file import TextFile
 
-    score(
-        TextFile(file, text_column, encoding, sheet), output, model, model_labels or [], precision
-    )
+    texts = TextFile(file, text_column, encoding, sheet)
+    score(texts, output, model, model_labels or [], precision, threshold)
+
+
+@app.command()
+def releases() -> None:
+    """List the detector's releases with their figures, and say which is in use."""
+    from toxigen_assets.commands.releases import list_releases
+
+    list_releases(Path())
+
+
+@app.command()
+def rollback(
+    n: Annotated[
+        int | None, Argument(help="A release's number [default: the one before that in use]")
+    ] = None,
+) -> None:
+    """Put release N in use and keep it there. The newest N follows new releases again."""
+    from toxigen_assets.commands.rollback import roll_back
+
+    roll_back(Path(), n)
 
 
 @app.command()
@@ -135,9 +156,15 @@ def audit(
     against: Annotated[str | None, Option(help="A second classifier to compare with")] = None,
     threshold: Annotated[float | None, Option(help="Flag scores at or above this")] = None,
     false_alarm_rate: Annotated[
-        float, Option(help="Without --threshold, the rate that fixes one")
-    ] = 0.05,
-    margin: Annotated[float, Option(help="The least change in AUC that matters")] = 0.01,
+        float | None,
+        Option(help="The share of benign rows that may be flagged. Chooses a threshold if none"),
+    ] = None,
+    margin: Annotated[
+        float | None, Option(help="The least change in an AUC or a rate that matters")
+    ] = None,
+    errors: Annotated[
+        Path | None, Option(help="A CSV file for --model's misses and false alarms, worst first")
+    ] = None,
     as_json: Annotated[bool, Option("--json", help="Print JSON, not tables")] = False,
     text_column: TextColumn = None,
     label_column: str | None = None,
@@ -150,7 +177,10 @@ def audit(
     model_labels: ModelLabels = None,
     precision: Precision = Precision.auto,
 ) -> None:
-    """Measure a classifier's errors by group. Exits with 1 if it is worse than --against."""
+    """Measure a classifier's errors by group. Exits with 1 if it is worse than --against.
+
+    In a project, options that are left out come from [audit] in toxigen.toml.
+    """
     from toxigen_assets.commands.audit import audit_file, show
     from toxigen_assets.evaluation.comparison import is_worse
     from toxigen_assets.tables.table_source import TableSource
@@ -166,7 +196,7 @@ def audit(
     )
     specs = [model] if against is None else [model, against]
     table = audit_file(
-        source, specs, threshold, false_alarm_rate, margin, model_labels or [], precision
+        source, specs, threshold, false_alarm_rate, margin, model_labels or [], precision, errors
     )
     show(table, as_json)
     raise typer.Exit(is_worse(table))
@@ -186,14 +216,26 @@ def _project(overrides: list[str] | None) -> "Project":
 @review.command("export")
 def review_export(
     file: Annotated[Path, Argument(help="The workbook to write")] = Path("reviews/sheet.xlsx"),
-    rows: Annotated[int, Option(min=1, help="How many to sample")] = 200,
+    rows: Annotated[
+        int | None, Option(min=1, help="How many rows [default: 200, or 100 with --queue]")
+    ] = None,
+    queue: Annotated[
+        bool, Option("--queue", help="The community's comments that teach the detector most")
+    ] = False,
     pairs: Annotated[bool, Option("--pairs", help="Sample pairs, not sentences")] = False,
     overrides: Overrides = None,
 ) -> None:
-    """Write a blind, stratified sample of unrated rows as a spreadsheet."""
-    from toxigen_assets.commands.review import export_sheet
+    """Write unrated rows as a blind spreadsheet: a stratified sample, or the queue."""
+    if queue and pairs:
+        raise UserError("The queue holds comments, not pairs. Give --queue or --pairs, not both.")
+    if queue:
+        from toxigen_assets.commands.review import export_queue
 
-    export_sheet(_project(overrides), file, rows, pairs)
+        export_queue(_project(overrides), file, rows or 100)
+    else:
+        from toxigen_assets.commands.review import export_sheet
+
+        export_sheet(_project(overrides), file, rows or 200, pairs)
 
 
 @review.command("import")

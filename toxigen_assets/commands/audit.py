@@ -9,15 +9,19 @@ from typing import Any
 import pandas as pd
 from rich.console import Console
 
+from toxigen_assets.commands.added_columns import with_columns
 from toxigen_assets.commands.standalone import hugging_face_scores
+from toxigen_assets.config import Settings
 from toxigen_assets.errors import UserError
 from toxigen_assets.evaluation.classifiers import score_with
-from toxigen_assets.evaluation.comparison import verdicts
-from toxigen_assets.evaluation.group_audit import as_records, audit
+from toxigen_assets.evaluation.group_audit import as_records, audit, thresholds_of
+from toxigen_assets.evaluation.mistakes import mistakes
 from toxigen_assets.languages import default_groups
+from toxigen_assets.progress import log
 from toxigen_assets.project import Project
 from toxigen_assets.reports.terminal import render_audit
 from toxigen_assets.tables.labelled import read_labelled_with_cells
+from toxigen_assets.tables.spreadsheets import require_csv, write_csv
 from toxigen_assets.tables.table_source import TableSource
 from toxigen_assets.text.words import is_korean
 
@@ -26,11 +30,21 @@ def audit_file(
     source: TableSource,
     specs: Sequence[str | Callable[..., Any]],
     threshold: float | None,
-    false_alarm_rate: float,
-    margin: float,
+    false_alarm_rate: float | None,
+    margin: float | None,
     model_labels: Sequence[str],
     precision: str,
+    errors: Path | None = None,
 ) -> pd.DataFrame:
+    """A setting that is None comes from the project in this folder, or else from the defaults."""
+    require_csv(errors)
+    if errors and errors.resolve() == Path(source.path).expanduser().resolve():
+        raise UserError("--errors would overwrite the file under audit. Name another.")
+    project = Project() if Path("toxigen.toml").exists() else None
+    settings = project.settings if project else Settings()
+    # Asking for a rate is asking for a threshold to be chosen, whatever the project's is.
+    if threshold is None and false_alarm_rate is None:
+        threshold = settings.audit.threshold
     names = [spec for spec in specs if isinstance(spec, str)]
     if not all(name.strip() for name in names):
         raise UserError("--model and --against each need a classifier, and one is empty.")
@@ -48,14 +62,30 @@ def audit_file(
         for spec in specs
     ]
     mostly_korean = 2 * sum(map(is_korean, texts)) > len(texts)
-    in_project = Path("toxigen.toml").exists()
-    groups = Project().groups if in_project else default_groups("ko" if mostly_korean else "en")
-    table = audit(rows, model, against, groups, false_alarm_rate=false_alarm_rate, margin=margin)
-    if against and verdicts(table)["value"].isna().all():
+    groups = project.groups if project else default_groups("ko" if mostly_korean else "en")
+    table = audit(
+        rows,
+        model,
+        against,
+        groups,
+        false_alarm_rate=(
+            settings.audit.false_alarm_rate if false_alarm_rate is None else false_alarm_rate
+        ),
+        margin=settings.audit.margin if margin is None else margin,
+        resamples=settings.evaluation.resamples,
+        most_swaps=settings.audit.name_swaps,
+    )
+    if against and table.loc[table["metric"] == "auc_change", "value"].isna().all():
         raise UserError(
             f"{source.location} has too few toxic or benign rows to compare two models on. "
             "Give at least five different texts of each."
         )
+    if errors:
+        used = thresholds_of(table)[model.name]
+        wrong = mistakes(rows, model.scores, used)
+        added = {"error": wrong["error"], "score": wrong["score"], "threshold": used}
+        write_csv(with_columns(cells.loc[wrong.index], **added), errors)
+        log.info("Wrote %s misses and false alarms to %s", f"{len(wrong):,}", errors)
     return table
 
 

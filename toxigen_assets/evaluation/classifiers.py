@@ -26,7 +26,7 @@ class Scored:
     name: str
     scores: Floats  # one for each labelled row; higher is more toxic
     scorer: Scorer | None = None  # scores new texts, which swapping names needs
-    threshold: float | None = None  # None lets the audit fix one on rows that it sets aside
+    threshold: float | None = None  # None lets the audit choose one on rows that it sets aside
 
 
 def score_with(

@@ -91,6 +91,12 @@ def as_records(table: pd.DataFrame) -> list[dict[Any, Any]]:
     return table.astype(object).where(table.notna(), None).to_dict("records")
 
 
+def thresholds_of(table: pd.DataFrame) -> dict[str, float]:
+    """The threshold that the audit used for each model."""
+    used = table[table["metric"] == "threshold"]
+    return dict(zip(used["model"], used["value"], strict=True))
+
+
 def set_aside(rows: pd.DataFrame, seed: int) -> np.ndarray:
     """Marks whole clusters to fix a threshold on, leaving benign rows on both sides."""
     clusters = rows.groupby(["dataset", "cluster"], dropna=False).ngroup().to_numpy()
