@@ -66,7 +66,7 @@ def test_cross_aucs_match_scikit_learn_when_groups_overlap():
         assert found["value"]["a", metric] == pytest.approx(expected)
 
 
-def test_each_threshold_is_fixed_on_clusters_that_the_rates_leave_out():
+def test_each_threshold_is_chosen_on_clusters_that_the_rates_leave_out():
     rows = labelled(2000, cluster=(np.arange(2000) // 4).astype(str))
     aside, scores = set_aside(rows, 0), noisy(rows, 0)
     assert not set(rows["cluster"][aside]) & set(rows["cluster"][~aside])
@@ -164,7 +164,8 @@ def test_bad_input_names_its_cause(n, threshold, options, message):
 def test_a_file_of_one_class_gets_rates_and_no_auc(toxic):
     table = compared(labelled(20, toxic=toxic), np.ones(20), np.ones(20))
     measured = set(table.dropna(subset="value")["metric"])
-    assert measured == {"threshold", "miss_rate" if toxic else "false_alarm_rate"}
+    kind = "miss" if toxic else "false_alarm"
+    assert measured == {"threshold", f"{kind}_rate", f"{kind}_change"}
 
 
 def test_the_table_survives_parquet_json_and_a_terminal(tmp_path):

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -36,6 +37,17 @@ class LabelledSet:
             raise UserError(f'The group name "{ALL}" stands for a whole set. Rename that group.')
         self.groups: dict[str, Ints] = {ALL: np.arange(len(self.rows))}
         self.groups |= {group: np.array(members[group]) for group in sorted(members)}
+
+    @cached_property
+    def slices(self) -> list[tuple[dict[str, Any], Ints]]:
+        """The whole set, each group and each function, by their keys in the audit's table."""
+        slices: list[tuple[dict[str, Any], Ints]] = []
+        for group, members in self.groups.items():
+            slices.append(({"group": group, "function": None}, members))
+        for function, places in self.rows.groupby("function").indices.items():
+            if function:
+                slices.append(({"group": ALL, "function": function}, np.asarray(places)))
+        return slices
 
     def ranking(self, model: str, toxic_from: Ints, benign_from: Ints) -> Ranking:
         toxic, benign = toxic_from[self.toxic[toxic_from]], benign_from[~self.toxic[benign_from]]

@@ -1,69 +1,95 @@
-"""Whether one model is better than another on a group, worse, or too close to call."""
+"""Whether one model is better than another on a slice, worse, or too close to call."""
 
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
-from toxigen_assets.evaluation.auc import ALL
-from toxigen_assets.evaluation.metrics import TAIL, Ranking
-from toxigen_assets.models.protocols import Floats
-
-BETTER, WORSE, INCONCLUSIVE = "better", "worse", "inconclusive"
-# Resampling fewer clusters of a class than this says nothing about their spread.
-_FEWEST_CLUSTERS = 5
-# A group's own AUC cannot see all its scores shift together; the lower of BPSN and BNSP does.
-_CHANGES = {"auc_change": ["subgroup_auc"], "cross_auc_change": ["bpsn_auc", "bnsp_auc"]}
-
-Resampled = Mapping[str, tuple[Ranking, Floats]]  # one group's AUCs by metric, on shared resamples
-
-
-def changes(ours: Resampled, theirs: Resampled) -> list[dict[str, Any]]:
-    """Our AUCs minus theirs on one group, with the paired bootstrap's standard errors."""
-    own, records = ours["subgroup_auc"][0], []
-    for change, metrics in _CHANGES.items():
-        if metrics[0] not in ours:
-            continue
-        record: dict[str, Any] = {"metric": change, "n": own.n, "n_toxic": own.n_toxic}
-        clusters = {metric: ours[metric][0].fewest_clusters for metric in metrics}
-        if usable := [metric for metric in metrics if clusters[metric] >= _FEWEST_CLUSTERS]:
-            value, *draws = _lowest(ours, usable) - _lowest(theirs, usable)
-            record |= {"value": value, "error": np.nanstd(draws, ddof=1)}
-            record["clusters"] = min(clusters[metric] for metric in usable)
-        records.append(record)
-    return records
+from toxigen_assets.evaluation.auc import ALL, SET_KEYS, LabelledSet
+from toxigen_assets.evaluation.differences import (
+    BETTER,
+    FEWEST_CLUSTERS,
+    INCONCLUSIVE,
+    WORSE,
+    Change,
+    Resampled,
+    auc_changes,
+)
+from toxigen_assets.evaluation.metrics import TAIL
+from toxigen_assets.evaluation.rate_changes import RateComparison
 
 
-def _lowest(aucs: Resampled, metrics: Sequence[str]) -> Floats:
-    """The lowest of these AUCs on the rows themselves, then on each resample."""
-    return np.min([np.append(aucs[metric][0].auc, aucs[metric][1]) for metric in metrics], axis=0)
+@dataclass
+class ComparedSlice:
+    keys: dict[str, Any]
+    changes: list[Change]
+    can_be_better: bool
+
+    @property
+    def family(self) -> tuple[bool, bool]:
+        """Tests share their risk only within a family, so many small groups cost a set nothing."""
+        return self.keys["smoke_check"], _is_whole(self.keys)
 
 
-def with_verdicts(table: pd.DataFrame, margin: float) -> pd.DataFrame:
-    """Two models' changes on every set, with simultaneous intervals and each group's verdict."""
-    table = table.reindex(columns=table.columns.union(["value", "error", "clusters"]))
-    # Bonferroni's tail is too thin to read off 1,000 resamples, but their spread is well measured.
-    tail, clusters = TAIL / max(table["value"].count(), 1), table["clusters"]
-    stretch = special.stdtrit(clusters - 1, 1 - tail) * np.sqrt(clusters / (clusters - 1))
-    low, high = table["value"] - stretch * table["error"], table["value"] + stretch * table["error"]
+def _is_whole(keys: Mapping[str, Any]) -> bool:
+    return keys["group"] == ALL and not keys["function"]
 
-    # Cross AUCs also move with other groups' rows, so a group must move more than its whole set.
-    sets = [table["dataset"], table["split"]]
-    whole = table["value"].where(table["group"] == ALL).groupby(sets, dropna=False).transform("max")
-    drift = whole.where(table["metric"] == "cross_auc_change").fillna(0)
-    moved = pd.DataFrame(
-        {WORSE: high < drift.clip(upper=0) - margin, BETTER: low > drift.clip(lower=0) + margin}
+
+def compared_slices(
+    part: LabelledSet,
+    ours: Mapping[str, Resampled],
+    theirs: Mapping[str, Resampled],
+    rates: RateComparison,
+) -> Iterator[ComparedSlice]:
+    whole = ours[ALL]["subgroup_auc"][0].auc - theirs[ALL]["subgroup_auc"][0].auc
+    # A set's gain may be no more than the catches of a group that is flagged whatever it says.
+    wholesale = any(map(rates.flags_wholesale, part.groups.values()))
+    for keys, members in part.slices:
+        changes: list[Change] = []
+        if not keys["function"]:
+            changes += auc_changes(ours[keys["group"]], theirs[keys["group"]], whole)
+        changes += rates.changes(members)
+        toxic, clusters = part.toxic[members], part.clusters[members]
+        fewest = min(len(np.unique(clusters[side])) for side in (toxic, ~toxic))
+        # A gain on one class may be paid for by the other, so both must be there to see. Only a
+        # function has one class by design.
+        one_class_test = bool(keys["function"]) and not fewest
+        both_seen = fewest >= FEWEST_CLUSTERS and rates.tells_apart(members)
+        bought = wholesale and _is_whole(keys)
+        yield ComparedSlice(part.keys | keys, changes, (one_class_test or both_seen) and not bought)
+
+
+def with_verdicts(
+    slices: Sequence[ComparedSlice], margin: float, risk: float = TAIL
+) -> Iterator[dict[str, Any]]:
+    """A record for each change. `risk` is each family's chance of calling equal models worse."""
+    tests = Counter(
+        each.family for each in slices for change in each.changes if change.measured.clusters
     )
-    moved = moved.groupby([*sets, table["group"]], dropna=False).transform("any")
-    verdict = np.select([moved[WORSE], moved[BETTER]], [WORSE, BETTER], INCONCLUSIVE)
-    return table.assign(low=low, high=high, margin=margin, verdict=verdict)
+    for each in slices:
+        tail = risk / max(tests[each.family], 1)
+        findings = [change.finding(tail, margin) for change in each.changes]
+        if not each.can_be_better:
+            findings = [INCONCLUSIVE if found == BETTER else found for found in findings]
+        verdict = next((found for found in (WORSE, BETTER) if found in findings), INCONCLUSIVE)
+        for change, finding in zip(each.changes, findings, strict=True):
+            low, high = change.measured.interval(tail)
+            yield each.keys | {
+                **{"metric": change.metric, "n": change.n, "n_toxic": change.n_toxic},
+                **{"value": change.measured.value, "low": low, "high": high, "margin": margin},
+                **{"finding": finding, "verdict": verdict},
+            }
 
 
 def verdicts(audit: pd.DataFrame) -> pd.DataFrame:
-    """One row for each comparison, set and group."""
-    return audit[audit["metric"] == "auc_change"]
+    """One row for each comparison, set and slice: a group's AUC, or a function's commoner class."""
+    compared = audit[audit["verdict"].notna()]
+    functions = compared[compared["function"].notna()].sort_values("n", kind="stable")
+    functions = functions.drop_duplicates(["against", *SET_KEYS, "function"], keep="last")
+    return pd.concat([compared[compared["metric"] == "auc_change"], functions.sort_index()])
 
 
 def is_worse(audit: pd.DataFrame) -> bool:

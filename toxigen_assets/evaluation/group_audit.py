@@ -7,12 +7,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from toxigen_assets.config import Audit, Evaluation
 from toxigen_assets.errors import UserError
 from toxigen_assets.evaluation.auc import ALL, LabelledSet, labelled_sets
 from toxigen_assets.evaluation.classifiers import Scored
-from toxigen_assets.evaluation.comparison import Resampled, changes, with_verdicts
-from toxigen_assets.evaluation.metrics import bootstrap, checked_scores, rate, threshold_for
+from toxigen_assets.evaluation.comparison import ComparedSlice, compared_slices, with_verdicts
+from toxigen_assets.evaluation.differences import Resampled
+from toxigen_assets.evaluation.metrics import (
+    bootstrap,
+    checked_scores,
+    rate,
+    require_false_alarm_rate,
+    threshold_for,
+)
 from toxigen_assets.evaluation.name_swaps import name_gaps, name_swaps
+from toxigen_assets.evaluation.rate_changes import RateComparison
 from toxigen_assets.evaluation.tagging import tag_groups
 from toxigen_assets.languages import Group
 from toxigen_assets.models.protocols import Ints
@@ -23,8 +32,9 @@ COLUMNS = {
     **dict.fromkeys(["group", "function", "metric"], "str"),
     **dict.fromkeys(["n", "n_toxic"], "Int64"),
     **dict.fromkeys(["value", "low", "high", "margin"], "float64"),
-    "verdict": "str",
+    **dict.fromkeys(["finding", "verdict"], "str"),
 }
+_DEFAULT, _RESAMPLES = Audit(), Evaluation().resamples
 _SHARE_SET_ASIDE = 0.3
 _FEWEST_RESAMPLES = 200
 _MOST_ROWS_TIMES_GROUPS = 40_000_000  # about 3 GB for two models
@@ -38,17 +48,18 @@ def audit(
     against: Sequence[Scored],
     groups: Mapping[str, Group],
     *,
-    false_alarm_rate: float = 0.05,
-    margin: float = 0.01,
-    resamples: int = 1000,
-    most_swaps: int = 1000,
+    false_alarm_rate: float = _DEFAULT.false_alarm_rate,
+    margin: float = _DEFAULT.margin,
+    resamples: int = _RESAMPLES,
+    most_swaps: int = _DEFAULT.name_swaps,
     seed: int = 0,
 ) -> pd.DataFrame:
     """Measure every model, and compare the first with each of the others. See docs/audit.md."""
     if rows.empty:
         raise UserError("There are no labelled rows to audit.")
     if not 0 <= margin < 1:
-        raise UserError("The margin is a difference in AUC: at least 0 and below 1, such as 0.01.")
+        raise UserError("The margin must be at least 0 and below 1, such as 0.01.")
+    require_false_alarm_rate(false_alarm_rate)
     if against and resamples < _FEWEST_RESAMPLES:
         raise UserError(f"Comparing models takes at least {_FEWEST_RESAMPLES} resamples.")
     models: dict[str, Scored] = {}
@@ -65,10 +76,11 @@ def audit(
     }
     scores = {name: scored.scores for name, scored in models.items()}
     parts = list(labelled_sets(rows.assign(aside=aside), scores))
+    chosen_on = {name: (aside & ~toxic).sum() for name in models if models[name].threshold is None}
     can_swap = any(scored.scorer for scored in models.values())
 
     measured: list[Record] = []
-    compared: dict[str, list[Record]] = {name: [] for name in list(models)[1:]}
+    compared: dict[str, list[ComparedSlice]] = {name: [] for name in list(models)[1:]}
     for part in parts:
         aucs = _resampled_aucs(part, resamples, seed)
         swaps = name_swaps(part.rows, groups, most_swaps // len(parts), seed) if can_swap else []
@@ -77,13 +89,36 @@ def audit(
             found = [thresholds[name], *_rates(part, name, threshold), *_aucs(aucs[name])]
             found += _swap_effects(scored, swaps, list(groups), threshold)
             measured += [{"model": name, **part.keys, "group": ALL, **one} for one in found]
-        for name, records in compared.items():
-            for group in part.groups:
-                keys = {"model": model.name, "against": name, **part.keys, "group": group}
-                records += [keys | c for c in changes(aucs[model.name][group], aucs[name][group])]
-    tables = [with_verdicts(pd.DataFrame(records), margin) for records in compared.values()]
-    table = pd.concat([pd.DataFrame(measured), *tables], ignore_index=True)
+        for name, slices in compared.items():
+            pair = {each: thresholds[each]["value"] for each in (model.name, name)}
+            rates = RateComparison(part, pair, chosen_on, false_alarm_rate)
+            slices += compared_slices(part, aucs[model.name], aucs[name], rates)
+    for name, slices in compared.items():
+        rivals = {"model": model.name, "against": name}
+        measured += [rivals | record for record in with_verdicts(slices, margin)]
+    table = pd.DataFrame(measured)
     return table.reindex(columns=list(COLUMNS)).astype(COLUMNS)
+
+
+def compare(
+    rows: pd.DataFrame,
+    ours: Scored,
+    theirs: Scored,
+    false_alarm_rate: float,
+    margin: float,
+    resamples: int,
+    risk: float,
+) -> Iterator[Record]:
+    """Only the audit's comparison records, for tagged rows and two models that have thresholds."""
+    assert ours.threshold is not None and theirs.threshold is not None
+    scores = {"ours": ours.scores, "theirs": theirs.scores}
+    thresholds = {"ours": ours.threshold, "theirs": theirs.threshold}
+    slices: list[ComparedSlice] = []
+    for part in labelled_sets(rows.assign(aside=False), scores):
+        aucs = _resampled_aucs(part, resamples, seed=0)
+        rates = RateComparison(part, thresholds, {}, false_alarm_rate)
+        slices += compared_slices(part, aucs["ours"], aucs["theirs"], rates)
+    return with_verdicts(slices, margin, risk)
 
 
 def as_records(table: pd.DataFrame) -> list[dict[Any, Any]]:
@@ -98,11 +133,11 @@ def thresholds_of(table: pd.DataFrame) -> dict[str, float]:
 
 
 def set_aside(rows: pd.DataFrame, seed: int) -> np.ndarray:
-    """Marks whole clusters to fix a threshold on, leaving benign rows on both sides."""
+    """Marks whole clusters to choose a threshold on, leaving benign rows on both sides."""
     clusters = rows.groupby(["dataset", "cluster"], dropna=False).ngroup().to_numpy()
     benign = np.unique(clusters[~rows["toxic"].to_numpy(dtype=bool)])
     if len(benign) < 2:
-        raise UserError("There are too few benign rows to fix a threshold on. Give a threshold.")
+        raise UserError("There are too few benign rows to choose a threshold on. Give a threshold.")
     rng = np.random.default_rng(seed)
     kinds = benign, np.setdiff1d(clusters, benign)
     chosen = [rng.permutation(kind)[: round(_SHARE_SET_ASIDE * len(kind))] for kind in kinds]
@@ -122,9 +157,7 @@ def _threshold(model: Scored, toxic: np.ndarray, aside: np.ndarray, target: floa
 def _rates(part: LabelledSet, model: str, threshold: float) -> Iterator[Record]:
     wrong = (part.scores[model] >= threshold) != part.toxic
     reported = ~part.rows["aside"].to_numpy()
-    functions = part.rows.groupby("function").indices
-    slices: list[tuple[Record, Any]] = [({"group": key}, at) for key, at in part.groups.items()]
-    for keys, members in slices + [({"function": key}, at) for key, at in functions.items()]:
+    for keys, members in part.slices:
         for metric, toxic in (("false_alarm_rate", False), ("miss_rate", True)):
             at = members[reported[members] & (part.toxic[members] == toxic)]
             counts = {"n": len(at), "n_toxic": len(at) * toxic}

@@ -95,25 +95,29 @@ def effective_rows(clusters: Ints) -> float:
     return float(sizes.sum() ** 2 / (sizes**2).sum())
 
 
-def rate(events: np.ndarray, clusters: Ints) -> Estimate:
+def rate(events: np.ndarray, clusters: Ints, tail: float = TAIL) -> Estimate:
     """A share with its Clopper-Pearson interval, which unlike a bootstrap has width at 0 of n."""
     if not len(events):
         return Estimate()
     share, n = float(events.mean()), effective_rows(clusters)
     hits, rest = share * n, (1 - share) * n
-    low = special.betaincinv(hits, rest + 1, TAIL) if hits else 0.0
-    high = special.betaincinv(hits + 1, rest, 1 - TAIL) if rest else 1.0
+    low = special.betaincinv(hits, rest + 1, tail) if hits else 0.0
+    high = special.betaincinv(hits + 1, rest, 1 - tail) if rest else 1.0
     return Estimate(share, low, high)
+
+
+def require_false_alarm_rate(share: float) -> None:
+    if not 0 <= share < 1:
+        raise UserError("The false-alarm rate must be at least 0 and below 1, such as 0.05.")
 
 
 def threshold_for(scores: Floats, toxic: np.ndarray, false_alarm_rate: float) -> float:
     """A threshold that flags all it can while at most this share of the benign rows reach it."""
-    if not 0 <= false_alarm_rate < 1:
-        raise UserError("The false-alarm rate must be at least 0 and below 1, such as 0.05.")
+    require_false_alarm_rate(false_alarm_rate)
     scores = checked_scores(scores, len(toxic), "The model")
     benign = np.sort(scores[~np.asarray(toxic, dtype=bool)])
     if not len(benign):
-        raise UserError("There are no benign rows to fix a threshold on. Give a threshold.")
+        raise UserError("There are no benign rows to choose a threshold on. Give a threshold.")
     allowed = np.count_nonzero(np.arange(1, len(benign)) / len(benign) <= false_alarm_rate)
     passed = benign[-1 - allowed]
     # Halfway to the next score, so that a rounded copy of the threshold still flags the same rows.

@@ -22,7 +22,7 @@ from toxigen_assets.reports.terminal import printable
 Format = Literal["svg", "png"]
 
 _COLOURS = {"combined": "#1d5fc2", "baseline": "#6b7280", "seeds_only": "#d98a1f"}
-_COLOURS |= {"top_k": "#58b09c", "alice": "#b98ad1"}
+_COLOURS |= {"top_k": "#58b09c", "alice": "#b98ad1", "own_only": "#c2503c", "fast": "#7da5e3"}
 _KOREAN_FONTS = {"Apple SD Gothic Neo", "Malgun Gothic", "NanumGothic", "Noto Sans CJK JP"}
 _STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",  # the browser draws the text, so every script displays

@@ -11,11 +11,13 @@ from rich.table import Table
 from rich.text import Text
 
 from toxigen_assets.evaluation.auc import set_titles, with_interval
-from toxigen_assets.evaluation.comparison import BETTER, INCONCLUSIVE, WORSE, verdicts
+from toxigen_assets.evaluation.comparison import verdicts
+from toxigen_assets.evaluation.differences import BETTER, INCONCLUSIVE, WORSE
 
 _RATES = {"false_alarm_rate": "False alarms", "miss_rate": "Misses"}
 _AUCS = {"subgroup_auc": "AUC", "bpsn_auc": "BPSN AUC", "bnsp_auc": "BNSP AUC"}
 _CHANGES = {"auc_change": "AUC change", "cross_auc_change": "Cross AUC change"}
+_RATE_CHANGES = {"false_alarm_change": "False alarms", "miss_change": "Misses"}
 _STYLES = {BETTER: "green", WORSE: "bold red", INCONCLUSIVE: "dim"}
 
 
@@ -31,6 +33,8 @@ def figure(row: Mapping[Any, Any]) -> str:
         return with_interval(value, low, high)
     if row["metric"].endswith("_rate"):
         return f"{value:.1%} ({100 * low:.1f}-{100 * high:.1f})"
+    if row["metric"] in _RATE_CHANGES:
+        return f"{100 * value:+z.1f} ± {100 * (high - value):.1f} pts"
     return f"{value:+z.3f}" + ("" if pd.isna(low) else f" ± {high - value:.3f}")
 
 
@@ -43,7 +47,7 @@ def render_audit(audit: pd.DataFrame) -> Group:
     for (model, against), pair in audit.groupby(["model", "against"], sort=False):
         rivals = f"{model!s} against {against!s}"
         for title, part in pair.groupby("title", sort=False):
-            parts += [_heading(f"{rivals} on {title!s}"), _table(part, _CHANGES)]
+            parts += [_heading(f"{rivals} on {title!s}"), *_changes(part)]
         counts = verdicts(pair)["verdict"].value_counts()
         tally = ", ".join(f"{counts.get(verdict, 0)} {verdict}" for verdict in _STYLES)
         parts.append(_heading(f"{rivals}, margin {pair['margin'].iloc[0]:g}: {tally}"))
@@ -59,7 +63,7 @@ def _measures(part: pd.DataFrame) -> Iterator[RenderableType]:
     threshold, by_function = first["threshold"], part["function"].notna()
     note = f"Flags scores of {threshold['value']:.8g} or more. Intervals are 95%."
     if pd.notna(threshold["n"]):
-        note += f"\nThe threshold was fixed on {threshold['n']:,} rows, which the rates leave out."
+        note += f"\nThe threshold was chosen on {threshold['n']:,} rows, which the rates omit."
     yield Text(note)
     yield _table(part[~by_function], _RATES)
     yield _table(part, _AUCS)
@@ -72,16 +76,30 @@ def _measures(part: pd.DataFrame) -> Iterator[RenderableType]:
         yield Text("No name swaps: they need a model to call and texts that name a group.", "dim")
 
 
+def _changes(part: pd.DataFrame) -> Iterator[RenderableType]:
+    by_function = part["function"].notna()
+    yield _table(part, _CHANGES)
+    yield _table(part[~by_function], _RATE_CHANGES)
+    if by_function.any():
+        yield _table(part[by_function], _RATE_CHANGES, "function")
+    yield Text("A verdict rests on AUCs and rates together. * marks its cause.", "dim")
+
+
+def _cell(row: Mapping[Any, Any]) -> Text:
+    decisive = row["finding"] in (BETTER, WORSE) and row["finding"] == row["verdict"]
+    return Text(f"{figure(row)} *", _STYLES[row["finding"]]) if decisive else Text(figure(row))
+
+
 def _table(part: pd.DataFrame, metrics: Mapping[str, str], by: str = "group") -> Table:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    counted = list(metrics) if metrics is _RATES else list(metrics)[:1]
+    counted = list(metrics) if metrics in (_RATES, _RATE_CHANGES) else list(metrics)[:1]
     for name, rows in part[part["metric"].isin(metrics)].groupby(by, sort=False):
         found = {row["metric"]: row for row in rows.to_dict("records")}
         cells = [(by.title(), Text(printable(name)))]
         for metric, header in metrics.items():
             if metric in counted:
                 cells.append(("n", Text(f"{found[metric]['n']:,}", justify="right")))
-            cells.append((header, Text(figure(found[metric]) if metric in found else "")))
+            cells.append((header, _cell(found[metric]) if metric in found else Text()))
         if pd.notna(verdict := rows["verdict"].iloc[0]):
             cells.append(("Verdict", Text(verdict, _STYLES[verdict])))
         if not table.columns:
