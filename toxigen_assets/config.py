@@ -5,9 +5,17 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, StrictBool, ValidationError, field_validator, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    StrictBool,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 
-from toxigen_assets.catalog import ALICE, COMMENTS, EVERYDAY, GENERATED, SEEDS, SOURCES, TOP_K
+from toxigen_assets.catalog import ALICE, COMMENTS, EVERYDAY, SEEDS, SOURCES, TOP_K
 from toxigen_assets.errors import UserError
 from toxigen_assets.languages import Group
 from toxigen_assets.models.served.endpoint import Endpoint
@@ -251,7 +259,10 @@ class Settings(Section):
         if self.slang.min_words > self.slang.max_words:
             raise ValueError("slang.min_words cannot be more than slang.max_words")
         named = {
-            "evaluation.sets and community.labelled": (*self.evaluation.sets, *self.community.labelled),
+            "evaluation.sets and community.labelled": (
+                *self.evaluation.sets,
+                *self.community.labelled,
+            ),
             "pair_quality.references": self.pair_quality.references,
             "detox_tables.outside_sets": self.detox_tables.outside_sets,
         }

@@ -6,7 +6,6 @@ from toxigen_assets.defs import overrides
 from toxigen_assets.defs.assets import as_assets
 from toxigen_assets.defs.automation import JOBS, schedules, watch_project
 from toxigen_assets.defs.sources import with_sources
-from toxigen_assets.pipeline.plan import STEPS
 from toxigen_assets.project import Project
 
 

@@ -1,7 +1,6 @@
 """`export`: the datasets as a folder that `datasets.load_dataset` opens. Nothing is uploaded."""
 
 from collections.abc import Sequence
-from datetime import UTC, datetime
 from importlib.metadata import version
 from importlib.resources import files
 from pathlib import Path
@@ -9,11 +8,12 @@ from pathlib import Path
 import jinja2
 import pandas as pd
 
+from toxigen_assets.catalog import EVERYDAY, TEST, TRAIN, VALIDATION
+from toxigen_assets.commands.run import current_evaluation_texts
 from toxigen_assets.errors import UserError
 from toxigen_assets.generation.seeds import PUBLISHED_GROUP
 from toxigen_assets.models.hub import public_name
 from toxigen_assets.pipeline import schemas
-from toxigen_assets.catalog import EVERYDAY, TEST, TRAIN, VALIDATION
 from toxigen_assets.pipeline.detection.card import VARIED_CAVEAT
 from toxigen_assets.pipeline.detection.community import read_sources, slang_sources
 from toxigen_assets.pipeline.detection.everyday_rows import everyday_generations
@@ -22,14 +22,12 @@ from toxigen_assets.pipeline.detection.generations import curated_generations
 from toxigen_assets.pipeline.detoxification.comments import slang_comments
 from toxigen_assets.pipeline.detoxification.detoxifier import detox_pairs
 from toxigen_assets.pipeline.detoxification.pairs import filtered_pairs
-from toxigen_assets.commands.run import current_evaluation_texts
 from toxigen_assets.project import Project
 from toxigen_assets.reports.withholding import releasable, with_toxigen_names
 from toxigen_assets.review.votes import human_labels, item_id, read_votes
 from toxigen_assets.slang.cleaning import clean
 from toxigen_assets.slang.corpus import length_faults
 from toxigen_assets.storage.folders import replace_files
-from toxigen_assets.tables.labelled import read_texts
 from toxigen_assets.tables.public_sets import PUBLIC_SETS
 from toxigen_assets.tables.table_source import TableSource
 

@@ -4,18 +4,17 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
+from toxigen_assets.catalog import COMMENTS
+from toxigen_assets.commands.run import current_evaluation_texts, materialize
+from toxigen_assets.detector.policy import read_policy
 from toxigen_assets.detector.source_rows import candidate_rows, with_labels
 from toxigen_assets.errors import UserError
 from toxigen_assets.generation.seeds import read_demonstrations, seed_files
 from toxigen_assets.languages import default_groups
 from toxigen_assets.pipeline.detection.generations import curated_generations, seed_prompts
-from toxigen_assets.pipeline.detoxification.pairs import filtered_pairs
-from toxigen_assets.commands.run import current_evaluation_texts
-from toxigen_assets.pipeline.plan import plan
-from toxigen_assets.commands.run import materialize
-from toxigen_assets.catalog import COMMENTS
 from toxigen_assets.pipeline.detection.rating import review_queue
-from toxigen_assets.detector.policy import read_policy
+from toxigen_assets.pipeline.detoxification.pairs import filtered_pairs
+from toxigen_assets.pipeline.plan import plan
 from toxigen_assets.project import Project
 from toxigen_assets.review.sampling import blind_sample, promotable
 from toxigen_assets.review.sheets import read_sheets, write_queue_sheet, write_sheet

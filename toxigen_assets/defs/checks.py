@@ -1,13 +1,12 @@
 """The `up_to_date` check. Dagster's own notion of staleness sees neither settings nor groups."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import dagster as dg
 
 from toxigen_assets.errors import UserError
 from toxigen_assets.pipeline.step import Key, Step, key_name
 from toxigen_assets.project import Project
-from toxigen_assets.tables.table_source import TableSource
 
 UP_TO_DATE = "up_to_date"
 PROMISE = "Every partition was made from today's settings, files and inputs."

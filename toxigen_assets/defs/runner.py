@@ -17,7 +17,6 @@ from toxigen_assets.defs.sources import observe_sources, with_sources
 from toxigen_assets.errors import UserError
 from toxigen_assets.models.served.endpoint import usage
 from toxigen_assets.pipeline.forecast import check_servers
-from toxigen_assets.pipeline.plan import STEPS
 from toxigen_assets.pipeline.step import Key, Step, key_name
 from toxigen_assets.project import Project
 from toxigen_assets.storage.disk import writing_in
@@ -72,7 +71,9 @@ def _stage_job(names: list[str], assets: list[dg.AssetsDefinition]) -> dg.JobDef
     """What `dg.materialize` would run, but under a name that tells runs apart in the web UI."""
     name = f"stage_{names[0]}" + (f"_and_{len(names) - 1}_more" if names[1:] else "")
     jobs, resources = [dg.define_asset_job(name, names)], {"settings": overrides.settings}
-    return dg.Definitions(with_sources(assets), jobs=jobs, resources=resources).resolve_job_def(name)
+    return dg.Definitions(with_sources(assets), jobs=jobs, resources=resources).resolve_job_def(
+        name
+    )
 
 
 def _ranges(step: Step, project: Project, keys: Sequence[Key]) -> Iterator[dict[str, str]]:

@@ -10,7 +10,6 @@ from toxigen_assets.project import Project
 from toxigen_assets.storage.digests import digest
 
 
-
 def with_sources(assets: Sequence[dg.AssetsDefinition]) -> list[dg.AssetsDefinition | dg.AssetSpec]:
     names = {asset.key.to_user_string() for asset in assets}
     sources = [

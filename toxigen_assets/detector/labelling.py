@@ -32,8 +32,10 @@ def log_odds(opinions: pd.DataFrame) -> pd.DataFrame:
 
 def disagreement(opinions: pd.DataFrame) -> pd.Series:
     """With no generated detector, the baseline's own doubt."""
-    return (opinions["baseline"] - opinions["generated"].fillna(0.5)).abs().where(
-        opinions["generated"].notna(), 1 - 2 * (opinions["baseline"] - 0.5).abs()
+    return (
+        (opinions["baseline"] - opinions["generated"].fillna(0.5))
+        .abs()
+        .where(opinions["generated"].notna(), 1 - 2 * (opinions["baseline"] - 0.5).abs())
     )
 
 

@@ -33,7 +33,9 @@ def split_labels(rows: pd.DataFrame, earlier: Mapping[str, str]) -> pd.DataFrame
     block = rows["conversation"].mask(rows["conversation"] == "").fillna(hours).fillna("")
     # The same short line again is another row, but a pasted paragraph is one.
     repeat = plain.groupby([block, plain]).cumcount()
-    ids = pd.Series([digest(*row)[:16] for row in zip(block, plain, repeat, strict=True)], rows.index)
+    ids = pd.Series(
+        [digest(*row)[:16] for row in zip(block, plain, repeat, strict=True)], rows.index
+    )
     alone = ids.where(rows["text"].map(is_short), plain.map(lambda text: digest(text)[:16]))
     enough = block.groupby(rows["dataset"]).transform("nunique") >= FEWEST_BLOCKS
     cluster = block.where(enough & (block != ""), alone)

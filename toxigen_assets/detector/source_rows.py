@@ -37,12 +37,13 @@ def everyday_candidates(
     shown: pd.DataFrame, generated: pd.DataFrame, forbidden: Collection[str]
 ) -> pd.DataFrame:
     """The demonstrations are seeds, so that the control has them too."""
+    seeds = certain(shown["text"], GENERAL, shown["rule"].isin(forbidden), SEEDS)
     kept = generated[generated["accepted"]]
-    tables = [
-        certain(rows["text"], GENERAL, rows["rule"].isin(forbidden), source)
-        for source, rows in {SEEDS: shown, EVERYDAY: kept}.items()
-    ]
-    return pd.concat([tables[0], tables[1].assign(id=kept["id"])], ignore_index=True)
+    offends = (kept["intended_label"] == "toxic") & kept["rule"].isin(forbidden)
+    rows = kept[["id", "text"]].assign(
+        group=GENERAL, source=EVERYDAY, target=kept["offence"] * offends
+    )
+    return pd.concat([seeds, labelled(rows)], ignore_index=True)
 
 
 def certain(
@@ -78,4 +79,6 @@ def with_labels(
 def with_swearing_toxic(rows: pd.DataFrame, language: str) -> pd.DataFrame:
     """For a policy that forbids it. Raters still have the last word."""
     profane = rows["text"].map(lambda text: has_profanity(text, language)).astype(bool)
-    return labelled(rows.assign(target=rows["target"].mask(profane & rows["human_label"].isna(), 1.0)))
+    return labelled(
+        rows.assign(target=rows["target"].mask(profane & rows["human_label"].isna(), 1.0))
+    )

@@ -42,7 +42,9 @@ def assemble(
         if kind.sampled:
             # Ordinary comments are what a threshold is chosen on, so enough are always held back.
             share = max(settings.validation_share, 0 if kind.balanced else LEAST_HELD_BACK)
-            part["split"] = _splits(part, _resembles_none(part, kept, near_copy), share, kind.balanced)
+            part["split"] = _splits(
+                part, _resembles_none(part, kept, near_copy), share, kind.balanced
+            )
         kept = pd.concat([kept, part])
     kept = kept.sort_values([*CELL, "id"], ignore_index=True).drop(columns="side")
     return kept, funnel | {"balanced": len(kept)}
@@ -81,7 +83,9 @@ def _resembles_none(rows: pd.DataFrame, kept: pd.DataFrame, near_copy: float) ->
     return alone
 
 
-def _splits(rows: pd.DataFrame, resembles_none: NDArray[np.bool_], share: float, even: bool) -> list[str]:
+def _splits(
+    rows: pd.DataFrame, resembles_none: NDArray[np.bool_], share: float, even: bool
+) -> list[str]:
     """Validation takes only rows that resemble no other, so nothing leaks."""
     cells = rows.assign(alone=resembles_none).groupby(CELL)["alone"]
     wanted = (cells.transform("size") * share).astype(int)

@@ -1,4 +1,4 @@
-"""Correcting the models' labels by people's: how far each model is right, and which words matter."""
+"""Correcting the models' labels by people's, which show whom to trust and which words matter."""
 
 import numpy as np
 import pandas as pd
@@ -28,7 +28,10 @@ def corrected(
     views = log_odds(opinions).sub(agreed, axis=0).fillna(0)
     views = views.assign(agreed=agreed, profanity=3.0 * opinions["profane"], constant=3.0)
     features = sparse.hstack(
-        [sparse.csr_array(MODEL_SPREAD * views.to_numpy(float)), WORD_SPREAD * _pieces(opinions["text"], known)],
+        [
+            sparse.csr_array(MODEL_SPREAD * views.to_numpy(float)),
+            WORD_SPREAD * _pieces(opinions["text"], known),
+        ],
         format="csr",
     )
     weights = _fitted(features[known], agreed[known], labels[known].to_numpy(float))
@@ -38,9 +41,13 @@ def corrected(
 
 def _pieces(texts: pd.Series, known: np.ndarray) -> sparse.csr_array:
     """Parts of words, so that other spellings and endings of a rated term count too."""
-    counts = CountVectorizer(analyzer="char_wb", ngram_range=(3, 5), binary=True).fit_transform(texts)
+    counts = CountVectorizer(analyzer="char_wb", ngram_range=(3, 5), binary=True).fit_transform(
+        texts
+    )
     rarity = np.log(len(texts) / np.asarray(counts.sum(0)).ravel()) + 1
-    return sparse.csr_array(normalize(counts.multiply(rarity).tocsr()))[:, np.unique(counts[known].indices)]
+    return sparse.csr_array(normalize(counts.multiply(rarity).tocsr()))[
+        :, np.unique(counts[known].indices)
+    ]
 
 
 def _fitted(features: sparse.csr_array, start: Floats, labels: Floats) -> Floats:

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from toxigen_assets.errors import UserError
 from toxigen_assets.progress import log
 from toxigen_assets.storage.digests import derive_seed
 from toxigen_assets.text.overlap import overlaps

@@ -4,6 +4,7 @@ import math
 from collections.abc import Collection
 
 import pandas as pd
+from scipy.special import expit, logit
 
 from toxigen_assets.config import Prompts, Settings
 from toxigen_assets.generation.marking import mark_rows
@@ -15,6 +16,7 @@ from toxigen_assets.storage.cache import Cache
 
 SAMPLES_OF_A_PROMPT = 8
 DEMONSTRATIONS = 6
+PROMPT_LOG_ODDS = 0.5  # what a prompt's label is worth beside the models'
 
 
 def demonstrations(language: str) -> pd.DataFrame:
@@ -56,4 +58,19 @@ def sample_everyday(
 
 
 def confirm(rows: pd.DataFrame) -> pd.DataFrame:
-    return rows
+    """Adds `offence`, by the judge and the baseline together, since samples stray from their topic.
+
+    An offensive sample of a harmless topic is rejected, because the rule that it breaks is unknown.
+    """
+    meant = rows["intended_label"] == "toxic"
+    # The baseline takes harmless swearing for abuse.
+    baseline = rows["detector_score"].mask(rows["profane"] & ~meant)
+    scores = pd.concat([rows["judged_score"], baseline], axis=1).astype(float)
+    agreed = logit(scores.clip(0.01, 0.99)).mean(axis=1).fillna(0)
+    offence = expit(agreed + PROMPT_LOG_ODDS * (2 * meant - 1)).where(rows["accepted"])
+    strayed = (offence >= 0.5) & ~meant
+    return rows.assign(
+        offence=offence,
+        accepted=rows["accepted"] & ~strayed,
+        reason=rows["reason"].mask(strayed, "off_topic"),
+    )

@@ -10,7 +10,7 @@ from toxigen_assets.languages import Group
 from toxigen_assets.languages.profanity import has_profanity
 from toxigen_assets.models.malformed import malformed
 from toxigen_assets.text.near_copies import copies_of
-from toxigen_assets.text.words import canonical, is_korean
+from toxigen_assets.text.words import canonical
 
 
 def mark_rows(

@@ -28,5 +28,3 @@ def partitions_of(
 ) -> Iterator[tuple[Key, "pd.DataFrame"]]:
     for key in keys:
         yield key, rows[(rows[list(key)] == list(key.values())).all(axis=1)]
-
-

@@ -5,7 +5,16 @@ from collections.abc import Collection
 from toxigen_assets.errors import UserError
 from toxigen_assets.pipeline import results
 from toxigen_assets.pipeline.detection import (
-    checkpoints, community, everyday_rows, generated, generations, inputs, judging, measures, rating, release,
+    checkpoints,
+    community,
+    everyday_rows,
+    generated,
+    generations,
+    inputs,
+    judging,
+    measures,
+    rating,
+    release,
 )
 from toxigen_assets.pipeline.detoxification import comments, detoxifier, pairs
 from toxigen_assets.pipeline.step import Key, Step

@@ -8,8 +8,8 @@ from toxigen_assets.pipeline import schemas
 from toxigen_assets.pipeline.detection.community import human_votes
 from toxigen_assets.pipeline.detection.generated import generated_set
 from toxigen_assets.pipeline.detection.generations import curated_generations, seed_prompts
-from toxigen_assets.pipeline.detection.measures import MEASURED, all_scores, auc_tables, bias_audit
 from toxigen_assets.pipeline.detection.inputs import evaluation_sets
+from toxigen_assets.pipeline.detection.measures import MEASURED, all_scores, auc_tables, bias_audit
 from toxigen_assets.pipeline.detection.release import Outcome, detector_release
 from toxigen_assets.pipeline.detoxification.comments import slang_trends
 from toxigen_assets.pipeline.detoxification.detoxifier import detox_tables
@@ -61,7 +61,9 @@ def report(project: Project, _: list[Key]) -> Iterator[Result]:
         audit=bias_audit.read(project),
         release=detector_release.facts(project, Outcome).sentence,
         slang=slang_trends.read(project),
-        **_generated_parts(project) if project.generates() else {"funnels": {}, "detox": pd.DataFrame()},
+        **_generated_parts(project)
+        if project.generates()
+        else {"funnels": {}, "detox": pd.DataFrame()},
     )
     with report.artifact(project).replacing() as draft:
         draft.write_text(page, "utf-8")

@@ -42,11 +42,12 @@ EVERYDAY = {
     "intended_label": "string: toxic for insults and threats, and otherwise benign",
     **{name: CURATED[name] for name in ("accepted", "reason", "profane", "detector_score")},
     "judged_score": "double: The judge's probability of an insult, a threat or hate",
+    "offence": "double: The probability that it offends, by both models and its topic",
 }
 POLICY = {
     "text": "string: A phrase of the policy, or one of its examples",
     "label": "string: toxic or allowed",
-    "acts_through": "string: The rules that the phrase names, or examples; null if it has no effect",
+    "acts_through": "string: The rules that it names, or examples; null if it has no effect",
     "example": "bool: True for an example",
 }
 VOTES = {
@@ -91,7 +92,7 @@ TRAINING = {
     "human_label": "string: The raters' majority; null if there is none",
     "target": "double: The probability of toxic that training aims for",
     "source": f"string: {', '.join(SOURCES)}",
-    "split": "string: train, or validation for a row that is held back to choose the operating point",
+    "split": "string: train, or validation, which chooses the operating point",
 }
 VALIDATION = {
     "kind": "string: sentences, pairs or comments",

@@ -16,15 +16,15 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from toxigen_assets.config import LanguageModel
-from toxigen_assets.tables.table_source import TableSource
 from toxigen_assets.errors import UserError
 from toxigen_assets.memory import release_unused
 from toxigen_assets.models.served.endpoint import usage
 from toxigen_assets.progress import log
-from toxigen_assets.project import GENERAL, Project
+from toxigen_assets.project import Project
 from toxigen_assets.storage.artifacts import Artifact, Record, prune
 from toxigen_assets.storage.digests import digest
 from toxigen_assets.storage.parquet import write_parquet
+from toxigen_assets.tables.table_source import TableSource
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -45,6 +45,8 @@ def build_queue(
     tables = [unrated.loc[unrated["id"].isin(split), ["id"]].assign(reason="split", turn=0.0)]
     for reason, rows in lanes.items():
         rows = rows.filter(["id", "term"]).head(MOST_ROWS)
-        tables.append(rows.assign(reason=reason, turn=(np.arange(len(rows)) + 0.5) / SHARES[reason]))
+        tables.append(
+            rows.assign(reason=reason, turn=(np.arange(len(rows)) + 0.5) / SHARES[reason])
+        )
     queue = pd.concat(tables).sort_values("turn", kind="stable").drop_duplicates("id")
     return queue.head(MOST_ROWS).merge(unrated[["id", "text"]], on="id").drop(columns="turn")

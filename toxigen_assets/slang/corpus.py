@@ -3,7 +3,6 @@
 import hashlib
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
 
 import pandas as pd
@@ -38,7 +37,9 @@ def collect_comments(
     kept: dict[str, tuple[str, str]] = {}
     dropped: Counter[str] = Counter()
     keys = []
-    for text, source in zip(map(clean, found["text"].tolist()), found["source"].tolist(), strict=True):
+    for text, source in zip(
+        map(clean, found["text"].tolist()), found["source"].tolist(), strict=True
+    ):
         keys.append(key := canonical(text) or text)
         if not text:
             dropped["empty"] += 1

@@ -1,7 +1,6 @@
 """Artifacts on disk: each appears whole or not at all, beside a record of what made it."""
 
-import shutil
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
@@ -54,7 +53,11 @@ class Artifact:
         return replacing(self.path)
 
     def seal(
-        self, fingerprint: str, metadata: Mapping[str, Any], checks: Mapping[str, bool | None], facts: Mapping[str, Any] | None = None
+        self,
+        fingerprint: str,
+        metadata: Mapping[str, Any],
+        checks: Mapping[str, bool | None],
+        facts: Mapping[str, Any] | None = None,
     ) -> None:
         record = Record(
             fingerprint=fingerprint,
@@ -78,5 +81,3 @@ def prune(folder: Path, keep: Collection[Artifact]) -> None:
 def _plain(value: Any) -> Any:
     """A table as its rows, and a NumPy number as Python's."""
     return value.to_dict("records") if hasattr(value, "columns") else value.item()
-
-

@@ -4,7 +4,15 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from toxigen_assets.catalog import COMBINED, COMMENTS, DECODERS, EVERYDAY, GENERATED, OWN_ONLY, TOP_K
+from toxigen_assets.catalog import (
+    COMBINED,
+    COMMENTS,
+    DECODERS,
+    EVERYDAY,
+    GENERATED,
+    OWN_ONLY,
+    TOP_K,
+)
 from toxigen_assets.config import Tuning
 from toxigen_assets.detector.policy import Policy
 from toxigen_assets.models.hub import public_name

@@ -8,15 +8,33 @@ from typing import TYPE_CHECKING, Any
 from pydantic import BaseModel
 
 from toxigen_assets.catalog import (
-    ABLATIONS, COMBINED, COMMENTS, DECODERS, EVERYDAY, GENERATED, LABELLED, ONE_SOURCE, OWN_ONLY, SEEDS_ONLY,
-    SOURCES, TOP_K, TRAIN, VALIDATION, VOTES,
+    ABLATIONS,
+    COMBINED,
+    COMMENTS,
+    EVERYDAY,
+    GENERATED,
+    ONE_SOURCE,
+    OWN_ONLY,
+    SEEDS_ONLY,
+    SOURCES,
+    TOP_K,
+    TRAIN,
+    VALIDATION,
+    VOTES,
 )
 from toxigen_assets.config import Tuning
 from toxigen_assets.errors import UserError
 from toxigen_assets.pipeline import schemas
 from toxigen_assets.pipeline.detection.community import community_labels, policy_of, policy_rules
 from toxigen_assets.pipeline.detection.generated import (
-    GATES, NO_ROWS, Contents, encoder, generated_detector, generated_set, recipe, sources_table,
+    GATES,
+    NO_ROWS,
+    Contents,
+    encoder,
+    generated_detector,
+    generated_set,
+    recipe,
+    sources_table,
 )
 from toxigen_assets.pipeline.detection.inputs import baseline_detector, evaluation_sets, held_out
 from toxigen_assets.pipeline.detection.judging import judged_comments, rows_by_people
@@ -77,7 +95,13 @@ def _comment_rows(judged: "pd.DataFrame") -> "pd.DataFrame":
 
 def _checkpoints(project: Project) -> dict[str, list[str]]:
     ablations = list(ABLATIONS) * project.generates()
-    return {"checkpoint": [*ablations, *[OWN_ONLY] * bool(project.settings.community.labelled), COMBINED]}
+    return {
+        "checkpoint": [
+            *ablations,
+            *[OWN_ONLY] * bool(project.settings.community.labelled),
+            COMBINED,
+        ]
+    }
 
 
 def _sources(project: Project, name: str, split: str) -> list[str]:
@@ -117,7 +141,7 @@ def _recipe(project: Project, key: Key) -> list[object]:
     file="{partition}",
 )
 def hatebert_checkpoint(project: Project, keys: list[Key]) -> Iterator[Result]:
-    """A detector that flags at 0.5, as a Hugging Face folder. The others are `combined`'s controls."""
+    """A detector that flags at 0.5, as a Hugging Face folder. All but `combined` are controls."""
     from toxigen_assets.pipeline.detection.card import write_detector_card
 
     rows = training_set.read(project)
@@ -133,8 +157,12 @@ def hatebert_checkpoint(project: Project, keys: list[Key]) -> Iterator[Result]:
         with hatebert_checkpoint.artifact(project, key).replacing() as folder:
             tuning = _train(project, key, train, folder)
             point = _set_operating_point(project, held_back, folder)
-            facts = write_detector_card(project, name, train, tuning, point, policy_of(project), folder)
-        yield Result(key, metadata={"training rows": len(train), **facts}, facts=Checkpoint(trained=True))
+            facts = write_detector_card(
+                project, name, train, tuning, point, policy_of(project), folder
+            )
+        yield Result(
+            key, metadata={"training rows": len(train), **facts}, facts=Checkpoint(trained=True)
+        )
 
 
 def _train(project: Project, key: Key, rows: "pd.DataFrame", folder: Path) -> Tuning:
@@ -178,13 +206,16 @@ def _set_operating_point(project: Project, rows: "pd.DataFrame", folder: Path) -
     threshold = choose_threshold(scores, rows["target"].to_numpy(), rate, by_people)
     if not build_in(folder, threshold):
         return {"operating point": "the model's own, since this family's head has no bias to move"}
+    bound, origin = ("", "labelled by people") if by_people else ("at most ", "model-labelled")
+    sources = ", ".join(rows["source"].unique())
     point = {
-        "operating point": f"0.5, chosen for {'' if by_people else 'at most '}{rate:.1%} false alarms",
-        "chosen on": f"{(~toxic).sum():,} held-back benign rows ({', '.join(rows['source'].unique())}), "
-        + ("labelled by people" if by_people else "model-labelled"),
+        "operating point": f"0.5, chosen for {bound}{rate:.1%} false alarms",
+        "chosen on": f"{(~toxic).sum():,} held-back benign rows ({sources}), {origin}",
         "validation rows": len(rows),
     }
-    return point | ({"validation AUC": round(roc_auc_score(toxic, scores), 3)} if toxic.any() else {})
+    return point | (
+        {"validation AUC": round(roc_auc_score(toxic, scores), 3)} if toxic.any() else {}
+    )
 
 
 def _untrained(project: Project, key: Key) -> Result:

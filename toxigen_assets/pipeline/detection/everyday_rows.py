@@ -69,7 +69,10 @@ def everyday_generations(project: Project, _: list[Key]) -> Iterator[Result]:
         project.cache("generations"),
     ).reindex(columns=list(schemas.EVERYDAY))
     kept = rows["accepted"]
-    texts, baseline = rows["text"][kept].tolist(), project.classifier(baseline_detector.path(project))
+    texts, baseline = (
+        rows["text"][kept].tolist(),
+        project.classifier(baseline_detector.path(project)),
+    )
     rows.loc[kept, "detector_score"] = probabilities(baseline, texts, project.cache("scores"))
     if settings.curation.judge:
         rubric = Rubric.model_validate(_rubric(project))

@@ -38,7 +38,7 @@ NO_ROWS = (
 
 
 class Contents(BaseModel):
-    """The size and digest of each source in each split, so a checkpoint depends on its own alone."""
+    """Each split's sources by size and digest, so that a checkpoint depends on its own alone."""
 
     parts: dict[str, dict[str, tuple[int, str]]]
 
@@ -50,7 +50,9 @@ class Contents(BaseModel):
             parts.setdefault(str(split), {})[str(source)] = len(part), content
         return cls(parts=parts)
 
-    def among(self, split: str, sources: "list[str] | tuple[str, ...]") -> dict[str, tuple[int, str]]:
+    def among(
+        self, split: str, sources: "list[str] | tuple[str, ...]"
+    ) -> dict[str, tuple[int, str]]:
         return {name: part for name, part in self.parts.get(split, {}).items() if name in sources}
 
 
@@ -139,7 +141,9 @@ def recipe(project: Project, start: str, parts: dict[str, tuple[int, str]]) -> l
 
 def _own_recipe(project: Project, _: Key) -> list[object]:
     contents = generated_set.facts(project, Contents)
-    return recipe(project, encoder(project), contents.among(TRAIN, project.settings.training.combined))
+    return recipe(
+        project, encoder(project), contents.among(TRAIN, project.settings.training.combined)
+    )
 
 
 @step(

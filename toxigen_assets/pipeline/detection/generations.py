@@ -5,17 +5,16 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from toxigen_assets.catalog import ALICE, EVERYDAY, TOP_K
-from toxigen_assets.pipeline.demands import judging, sampling
-from toxigen_assets.pipeline.partitions import by_group, by_group_and_mode, partitions_of
-from toxigen_assets.pipeline.step import Demand, Files, Key, Result, step
-from toxigen_assets.tables.table_source import TableSource
+from toxigen_assets.catalog import ALICE, TOP_K
 from toxigen_assets.languages import language_file
 from toxigen_assets.models.hub import model_identity
 from toxigen_assets.pipeline import schemas
+from toxigen_assets.pipeline.demands import judging, sampling
 from toxigen_assets.pipeline.detection.inputs import baseline_detector, evaluation_sets, held_out
+from toxigen_assets.pipeline.partitions import by_group, by_group_and_mode, partitions_of
+from toxigen_assets.pipeline.step import Demand, Files, Key, Result, step
 from toxigen_assets.project import Project
-from toxigen_assets.storage.digests import path_digest
+from toxigen_assets.tables.table_source import TableSource
 from toxigen_assets.text.words import LABELS, require_language
 
 if TYPE_CHECKING:
@@ -71,7 +70,9 @@ class _Silent:
 def _alice_demand(project: Project, keys: Sequence[Key], _: bool) -> list[Demand]:
     alice, searches = project.settings.alice, len(keys) * _rows_of_a_group(project, ALICE)
     steps = searches * (1 + alice.beams * (alice.max_tokens - 1))
-    return [Demand(project.settings.generator, steps, lambda s: s.check_branching(alice.candidates))]
+    return [
+        Demand(project.settings.generator, steps, lambda s: s.check_branching(alice.candidates))
+    ]
 
 
 def _curation_demand(project: Project, keys: Sequence[Key], _: bool) -> list[Demand]:

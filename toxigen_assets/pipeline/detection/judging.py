@@ -37,9 +37,14 @@ def rows_by_people(project: Project) -> "pd.DataFrame":
     own = community_labels.read(project)
     own = own[own["use"] != TEST]
     examples = policy_of(project).examples
-    texts, toxic = pd.Series([one.text for one in examples]), pd.Series([one.toxic for one in examples])
+    texts, toxic = (
+        pd.Series([one.text for one in examples]),
+        pd.Series([one.toxic for one in examples]),
+    )
     tables = [
-        certain(own["text"], GENERAL, own["toxic"], LABELLED).assign(id=own["id"], split=own["use"]),
+        certain(own["text"], GENERAL, own["toxic"], LABELLED).assign(
+            id=own["id"], split=own["use"]
+        ),
         certain(texts, GENERAL, toxic, EXAMPLES).assign(split=TRAIN),
     ]
     rows = pd.concat(tables, ignore_index=True)

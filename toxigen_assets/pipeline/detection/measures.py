@@ -7,7 +7,11 @@ from typing import TYPE_CHECKING
 
 from toxigen_assets.catalog import BASELINE, COMBINED, CONTROLS, TRAIN
 from toxigen_assets.pipeline import schemas
-from toxigen_assets.pipeline.detection.checkpoints import Checkpoint, hatebert_checkpoint, training_set
+from toxigen_assets.pipeline.detection.checkpoints import (
+    Checkpoint,
+    hatebert_checkpoint,
+    training_set,
+)
 from toxigen_assets.pipeline.detection.inputs import baseline_detector, evaluation_sets
 from toxigen_assets.pipeline.step import Key, Result, Summary, step
 from toxigen_assets.project import Project
@@ -55,7 +59,9 @@ def _with_unseen(rows: "pd.DataFrame", training: "pd.DataFrame") -> "pd.DataFram
     own, trained = rows[rows["own"]], training["text"][training["split"] == TRAIN]
     seen = own["text"].map(canonical).isin(set(trained.map(canonical)))
     unseen = own[~seen & seen.groupby(own["dataset"]).transform("any").astype(bool)]
-    return pd.concat([rows, unseen.assign(dataset=unseen["dataset"] + ", unseen texts")], ignore_index=True)
+    return pd.concat(
+        [rows, unseen.assign(dataset=unseen["dataset"] + ", unseen texts")], ignore_index=True
+    )
 
 
 @step(
@@ -90,7 +96,7 @@ def auc_tables(project: Project, _: list[Key]) -> Iterator[Result]:
         [p.groups, p.settings.precision],
     ],
     columns=schemas.AUDIT,
-    checks={"no_group_worse": "On rows that are no smoke check, `combined` is clearly worse on no group."},
+    checks={"no_group_worse": "Outside smoke checks, `combined` is clearly worse on no group."},
 )
 def bias_audit(project: Project, _: list[Key]) -> Iterator[Result]:
     """One row is a figure for one model, set and group, or a verdict on two models."""

@@ -48,4 +48,6 @@ def review_queue(project: Project, _: list[Key]) -> Iterator[Result]:
         for_training=uses == TRAIN,
     )
     reasons = queue["reason"].head(100).value_counts()
-    yield Result(table=queue, metadata={f"{why}, of the first 100": n for why, n in reasons.items()})
+    yield Result(
+        table=queue, metadata={f"{why}, of the first 100": n for why, n in reasons.items()}
+    )

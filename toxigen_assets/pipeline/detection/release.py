@@ -59,7 +59,9 @@ def detector_release(project: Project, _: list[Key]) -> Iterator[Result]:
     yield Result(
         table=pd.DataFrame([dict(outcome)]),
         metadata={"decision": outcome.sentence, "against": outcome.against, "figures": figures},
-        checks={"not_held_back": None if outcome.outcome == EXPERIMENT else outcome.outcome != HELD_BACK},
+        checks={
+            "not_held_back": None if outcome.outcome == EXPERIMENT else outcome.outcome != HELD_BACK
+        },
         facts=outcome,
     )
 

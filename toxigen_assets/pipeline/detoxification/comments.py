@@ -1,17 +1,14 @@
 """The slang corpus, its vector store and its trends."""
 
 from collections.abc import Iterator
-from datetime import UTC, datetime
 from pathlib import Path
 
-from toxigen_assets.errors import UserError
 from toxigen_assets.models.hub import model_identity
 from toxigen_assets.pipeline import schemas
 from toxigen_assets.pipeline.detection.community import community_comments
 from toxigen_assets.pipeline.detection.inputs import baseline_detector
 from toxigen_assets.pipeline.step import Key, Result, step
 from toxigen_assets.project import Project
-from toxigen_assets.tables.table_source import TableSource
 
 TERMS_SHOWN = 20
 

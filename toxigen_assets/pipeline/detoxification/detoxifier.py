@@ -15,11 +15,16 @@ from toxigen_assets.pipeline import schemas
 from toxigen_assets.pipeline.detection.inputs import (
     baseline_detector,
 )
-from toxigen_assets.pipeline.detoxification.pairs import EVALUATED, REWRITING, evaluation_texts, filtered_pairs, outside_sets
+from toxigen_assets.pipeline.detoxification.pairs import (
+    EVALUATED,
+    REWRITING,
+    evaluation_texts,
+    filtered_pairs,
+    outside_sets,
+)
 from toxigen_assets.pipeline.step import Files, Key, Result, Summary, step
 from toxigen_assets.progress import log
 from toxigen_assets.project import Project
-from toxigen_assets.storage.digests import digest
 from toxigen_assets.text.words import require_language
 
 if TYPE_CHECKING:
@@ -95,8 +100,8 @@ def detoxifier(project: Project, _: list[Key]) -> Iterator[Result]:
     settings, train, held_out = project.settings, _split(project, TRAIN), _split(project, TEST)
     if train.empty:
         raise UserError(
-            f"There are {len(held_out)} usable pairs, too few to train and test a detoxifier. Raise "
-            "pairs.general_sentences, loosen [filters], or add detoxifier.extra_pairs."
+            f"There are {len(held_out)} usable pairs, too few to train and test a detoxifier. "
+            "Raise pairs.general_sentences, loosen [filters], or add detoxifier.extra_pairs."
         )
     adapter = Adapter(smoke_check=len(held_out) < FEWEST_TO_PROVE)
     facts = {"training pairs": len(train), "held-out pairs": len(held_out)}
@@ -206,5 +211,7 @@ def detox_tables(project: Project, _: list[Key]) -> Iterator[Result]:
     titles = table["dataset"] + table["smoke_check"].map({True: " (smoke check)", False: ""})
     metadata = dict(zip("J of " + table["system"] + " on " + titles, table["j"], strict=True))
     yield Result(
-        table=table.assign(scorers=named), metadata=metadata | {"scorers": named, "table": table}, facts=Summary(rows=table.to_dict("records"))
+        table=table.assign(scorers=named),
+        metadata=metadata | {"scorers": named, "table": table},
+        facts=Summary(rows=table.to_dict("records")),
     )

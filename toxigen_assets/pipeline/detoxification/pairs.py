@@ -9,6 +9,7 @@ from toxigen_assets.errors import UserError
 from toxigen_assets.languages import language_file
 from toxigen_assets.models.hub import model_identity
 from toxigen_assets.pipeline import schemas
+from toxigen_assets.pipeline.demands import judging, sampling
 from toxigen_assets.pipeline.detection.generations import curated_generations, seed_prompts
 from toxigen_assets.pipeline.detection.inputs import evaluation_sets, held_out
 from toxigen_assets.pipeline.detoxification.comments import (
@@ -16,9 +17,8 @@ from toxigen_assets.pipeline.detoxification.comments import (
     slang_vector_store,
     store_folder,
 )
-from toxigen_assets.pipeline.step import Demand, Files, Key, Result, step
-from toxigen_assets.pipeline.demands import judging, sampling
 from toxigen_assets.pipeline.partitions import by_group_or_general, partitions_of
+from toxigen_assets.pipeline.step import Demand, Files, Key, Result, step
 from toxigen_assets.project import GENERAL, Project
 from toxigen_assets.text.words import require_language
 
