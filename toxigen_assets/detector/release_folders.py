@@ -228,7 +228,7 @@ def _read(kind: type[Stored], file: Path) -> Stored:
         return kind.model_validate_json(content)
     except (FileNotFoundError, ValidationError):
         if kind is _HeldBack:
-            raise UserError(f"{file} is damaged. Delete it, then run the gate again.") from None
+            raise UserError(f"{file} is damaged. Delete it to forget what it held back.") from None
         raise _damaged(file) from None
 
 

@@ -79,7 +79,7 @@ def _change(ours: Resampled, theirs: Resampled, metrics: Sequence[str]) -> Diffe
         return Difference()
     change = _lowest(ours, usable) - _lowest(theirs, usable)
     fewest = min(clusters[metric] for metric in usable)
-    return Difference(change[0], np.nanstd(change[1:], ddof=1), fewest)
+    return Difference(change[0], float(np.nanstd(change[1:], ddof=1)), fewest)
 
 
 def _lowest(aucs: Resampled, metrics: Sequence[str]) -> Floats:

@@ -67,10 +67,9 @@ def decide(
     figures = sets[list(_FIGURES)].astype(_FIGURES)
 
     smoke = rows["smoke_check"].to_numpy(dtype=bool)
-    whole_smoke_checks = rows[smoke].assign(groups=[[]] * smoke.sum(), function=None)
     trial = partial(_losses, models, settings.false_alarm_rate, resamples)
     losses = trial(tag_groups(rows[~smoke], groups), ~smoke, settings.margin, _RISK)
-    losses += trial(whole_smoke_checks, smoke, max(settings.margin, _BROKEN), TAIL)
+    losses += trial(_unsliced(rows[smoke]), smoke, max(settings.margin, _BROKEN), TAIL)
     if losses:
         return Decision("held_back", _why_held_back(losses, sets, incumbent.name), figures)
 
@@ -95,9 +94,10 @@ def decide(
 def _measured_sets(rows: pd.DataFrame, candidate: Scored, incumbent: Scored) -> pd.DataFrame:
     models, records = {"": candidate, "against_": incumbent}, []
     scores = {prefix: model.scores for prefix, model in models.items()}
-    for part in labelled_sets(rows.assign(groups=[[]] * len(rows)), scores):
+    for part in labelled_sets(_unsliced(rows), scores):
         record = dict(part.keys)
         for prefix, model in models.items():
+            assert model.threshold is not None
             ranking = part.ranking(prefix, part.groups[ALL], part.groups[ALL])
             flagged = pd.Series(part.scores[prefix] >= model.threshold)
             values = ranking.auc, flagged[part.toxic].mean(), flagged[~part.toxic].mean()
@@ -107,6 +107,10 @@ def _measured_sets(rows: pd.DataFrame, candidate: Scored, incumbent: Scored) -> 
     sets = pd.DataFrame(records)
     sets["key"] = [_set_key(record) for record in records]
     return sets.assign(dataset=set_titles(sets.assign(smoke_check=False)))
+
+
+def _unsliced(rows: pd.DataFrame) -> pd.DataFrame:
+    return rows.assign(groups=rows["groups"].map(lambda _: []), function=None)
 
 
 def _set_key(record: Mapping[str, Any]) -> str:
