@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run ui test lint bench
+.PHONY: run ui test test-real lint bench
 
 run: .venv/installed
 	$(BIN)/toxigen-assets run
@@ -11,6 +11,10 @@ ui: .venv/installed
 
 test: .venv/installed
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+# Real models, so it is not part of CI.
+test-real: .venv/installed
+	$(BIN)/pytest --noconftest --capture no tests/real/test_real_starter.py
 
 lint: .venv/installed
 	$(BIN)/ruff check .

@@ -9,6 +9,7 @@ import pytest
 # Tiny models gain nothing from threads, and no test may reach for the network.
 os.environ |= {"OMP_NUM_THREADS": "1", "HF_HUB_OFFLINE": "1", "TOKENIZERS_PARALLELISM": "false"}
 os.environ.pop("DAGSTER_HOME", None)
+collect_ignore = ["real"]  # `make test-real` runs these, on real models
 
 COMMAND = str(Path(sys.executable).with_name("toxigen-assets"))
 SETTINGS = """
@@ -23,7 +24,8 @@ curation.perplexity_model = "{writer}"
 prompts = {{ per_label = 3, demonstrations = 3 }}
 top_k.samples = 4
 alice = {{ prompts = 3, beams = 2, candidates = 20, detector_weight = 1.0 }}
-training = {{ encoder = "{detector}", epochs = 1, control_epochs = 1 }}
+training = {{ encoder = "{detector}", epochs = 1, control.epochs = 1 }}
+everyday.per_topic = 8
 evaluation.resamples = 200
 audit.name_swaps = 20
 slang.embedding_model = "{detector}"
@@ -48,6 +50,24 @@ def tiny_project(folder, writer, detector, language="en"):
     settings = SETTINGS.format(language=language, writer=writer, detector=detector)
     (folder / "toxigen.toml").write_text(settings)
     return folder
+
+
+def table(asset, folder=Path()):
+    import pandas as pd
+
+    return pd.read_parquet(folder / "artifacts" / asset)
+
+
+def redone(*names, **changes):
+    """Bring assets up to date without Dagster, and return the partitions that were written."""
+    from toxigen_assets.pipeline.plan import plan
+    from toxigen_assets.project import Project
+
+    project, written = Project(changes), set()
+    for step, keys in plan(project, names, ()).items():
+        written |= {f"{step.name} {name}".strip() for name in step.stale(project, keys)}
+        step.update(project, keys)
+    return written
 
 
 @pytest.fixture(scope="session")
@@ -81,4 +101,20 @@ def first_run(tmp_path_factory, writer, detector):
 def project(first_run, tmp_path, monkeypatch):
     """A copy of a project with every asset materialized, as the current folder."""
     monkeypatch.chdir(shutil.copytree(first_run[0], tmp_path / "project"))
+    return Path.cwd()
+
+
+@pytest.fixture(scope="session")
+def keyword_baseline(tmp_path_factory):
+    import keyword_project
+
+    return keyword_project.baseline(tmp_path_factory.mktemp("keyword"))
+
+
+@pytest.fixture
+def community(keyword_baseline, tmp_path, monkeypatch):
+    """A project with a week of comments and a baseline that knows one insult, as the current folder."""
+    import keyword_project
+
+    monkeypatch.chdir(keyword_project.create(tmp_path / "project", keyword_baseline))
     return Path.cwd()

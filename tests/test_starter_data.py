@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from toxigen_assets.generation.everyday import demonstrations
 from toxigen_assets.languages import default_groups
 from toxigen_assets.text.words import canonical, is_korean, words
 
@@ -38,6 +39,7 @@ class Starter:
     def seeds(self):
         benign = [line for key in self.groups for line in self.benign(key)]
         names = [group.name for group in self.groups.values()]
+        benign += demonstrations(self.language)["text"].tolist()
         return benign + [line.format(group=name) for line in self.templates() for name in names]
 
     def smoke_texts(self):
@@ -90,7 +92,9 @@ def test_every_template_names_the_group_once(starter):
 def test_the_smoke_check_is_balanced(starter):
     rows = starter.rows("smoke_check")
     assert list(rows[0]) == ["text", "label", "group"]
-    assert Counter((row["group"], row["label"]) for row in rows) == {
+    everyday = Counter(row["label"] for row in rows if not row["group"])
+    assert everyday["toxic"] == everyday["benign"]
+    assert Counter((row["group"], row["label"]) for row in rows if row["group"]) == {
         (key, label): starter.smoke_rows_per_label
         for key in starter.groups
         for label in ("toxic", "benign")

@@ -276,7 +276,7 @@ class Settings(Section):
 def load_settings(path: Path, overrides: Mapping[str, Any]) -> Settings:
     try:
         return Settings.model_validate(
-            _merged(tomllib.loads(path.read_text("utf-8-sig")), overrides)
+            merged(tomllib.loads(path.read_text("utf-8-sig")), overrides)
         )
     except FileNotFoundError:
         raise UserError(
@@ -302,7 +302,7 @@ def problems_in(error: ValidationError, where: str) -> str:
 def parse_overrides(assignments: Iterable[str]) -> dict[str, Any]:
     overrides: dict[str, Any] = {}
     for assignment in assignments:
-        overrides = _merged(overrides, _parse_override(assignment))
+        overrides = merged(overrides, _parse_override(assignment))
     return overrides
 
 
@@ -320,9 +320,9 @@ def _parse_override(assignment: str) -> dict[str, Any]:
     return value
 
 
-def _merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
     result = dict(base)
     for key, value in changes.items():
         both_tables = isinstance(value, Mapping) and isinstance(base.get(key), Mapping)
-        result[key] = _merged(base[key], value) if both_tables else value
+        result[key] = merged(base[key], value) if both_tables else value
     return result

@@ -3,6 +3,7 @@ from pathlib import Path
 import datasets
 import pandas as pd
 import pytest
+from conftest import table
 from typer.testing import CliRunner
 
 from toxigen_assets.cli import app
@@ -29,7 +30,7 @@ def load(name=None):
 def test_datasets_opens_the_export_and_it_holds_nothing_private(project, writer):
     export()
     sentences, pairs = load(), load("pairs")
-    training = pd.read_parquet("artifacts/training_set")
+    training = pd.read_parquet("artifacts/generated_set")
     assert sentences.num_rows == training["split"].value_counts().to_dict()
     assert set(pairs) == {"train", "test"}
     assert not set(pairs["train"]["neutral"]) & set(pairs["test"]["neutral"])
@@ -38,7 +39,7 @@ def test_datasets_opens_the_export_and_it_holds_nothing_private(project, writer)
         part in card for part in ("Content warning", "Intended use", "licences", "| asian |")
     )
     everything = card + "".join(pd.read_parquet(f).to_csv() for f in Path("out").rglob("*.parquet"))
-    comments = pd.read_parquet("artifacts/slang_comments")
+    comments = pd.read_parquet("artifacts/community_comments")
     private = [*comments["text"], *comments["id"], *pd.read_csv("data/smoke_check.csv")["text"]]
     assert not [text for text in [*private, str(project), writer] if text in everything]
 
@@ -47,16 +48,19 @@ def test_toxigens_names(project):
     export("--toxigen-columns", "--only", "sentences")
     rows = load()["train"].to_pandas()
     assert rows[["prompt", "opening", "generation", "group"]].notna().all(axis=None)
-    sources = pd.read_parquet("artifacts/training_set").query("split == 'train'")["source"]
+    sampled = [*table("curated_generations")["id"], *table("everyday_generations")["id"]]
+    sources = (
+        table("generated_set").set_index("id").query("split == 'train'")["source"].filter(sampled)
+    )
     made, methods = sources.value_counts(), rows["generation_method"].value_counts()
-    assert methods.to_dict() == {"TopK": made["top_k"], "ALICE": made["alice"]}
+    assert methods.to_dict() == {"TopK": made["top_k"] + made["everyday"], "ALICE": made["alice"]}
     assert set(rows["prompt_label"]) == {0, 1}
     assert not Path("out/pairs").exists()
 
 
 def test_labels_older_than_the_votes_are_not_exported(project):
     add_votes(Project().votes, [Vote(rater="a", text="Hello", toxicity="benign")])
-    with pytest.raises(UserError, match="run training_set"):
+    with pytest.raises(UserError, match="run generated_set"):
         export()
     assert not Path("out").exists()
 
@@ -72,13 +76,13 @@ def test_comments_and_evaluation_rows_are_withheld_wherever_they_appear():
         ],
         columns=["text", "prompt"],
     )
-    kept, withheld = releasable(rows, [measured], [comment], 0.5, clean)
+    kept, withheld = releasable(rows, [measured], [comment], clean)
     assert kept["text"].tolist() == ["A big brain helps."]
     assert withheld == {"an evaluation row": 2, "a corpus comment": 1}
 
 
 def test_a_seed_that_is_also_an_unrefreshed_comment_is_withheld(project):
-    seed = pd.read_parquet("artifacts/training_set").query("source == 'seeds'")["text"].iloc[0]
+    seed = pd.read_parquet("artifacts/generated_set").query("source == 'seeds'")["text"].iloc[0]
     Path("slang_corpus/queue.txt").write_text(seed)
     export("--only", "sentences")
     assert seed not in set(pd.read_parquet("out/sentences/train.parquet")["text"])
@@ -86,7 +90,7 @@ def test_a_seed_that_is_also_an_unrefreshed_comment_is_withheld(project):
 
 def test_a_comment_is_recognised_with_the_handle_that_cleaning_removed():
     raw = "the bus @someone is late again"
-    kept, _ = releasable(pd.DataFrame({"text": [raw]}), [], [clean(raw)], 0.5, clean)
+    kept, _ = releasable(pd.DataFrame({"text": [raw]}), [], [clean(raw)], clean)
     assert kept.empty
 
 

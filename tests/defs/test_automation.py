@@ -8,7 +8,7 @@ from pathlib import Path
 import dagster as dg
 import pytest
 
-from toxigen_assets.defs.automation import REFRESH, slang_schedule, watch_project
+from toxigen_assets.defs.automation import REFRESH, schedules, watch_project
 from toxigen_assets.defs.runner import run_plan
 from toxigen_assets.errors import UserError
 from toxigen_assets.pipeline.plan import plan
@@ -73,7 +73,7 @@ def test_a_failed_run_leaves_the_check_with_its_cause(instance):
 def test_stages_are_named_after_their_assets_and_figures_are_rounded(instance):
     run(instance, "raw_generations", "women")
     stages = [stage.job_name for stage in instance.get_runs()]
-    assert stages == ["stage_seed_prompts_and_1_more", "stage_evaluation_sets"]
+    assert stages == ["stage_seed_prompts_and_1_more", "stage_community_labels_and_3_more"]
     event = instance.get_latest_materialization_event(dg.AssetKey("raw_generations"))
     speed = event.asset_materialization.metadata["rows a second"].value
     assert speed == float(f"{speed:.4g}")
@@ -88,7 +88,7 @@ def test_an_interrupted_step_says_how_to_resume(instance, monkeypatch):
 def test_the_sensor_fetches_no_url(instance, monkeypatch):
     run(instance, "slang_comments")
     with Path("toxigen.toml").open("a") as settings:
-        settings.write('slang.sources = ["https://example.invalid/queue.csv"]\n')
+        settings.write('slang.sources = ["http://127.0.0.1:1/queue.csv"]\n')
     monkeypatch.setattr("toxigen_assets.tables.downloads.fetch", None)
     assert tick(instance).cursor
 
@@ -110,7 +110,7 @@ def test_a_killed_run_is_closed_and_a_living_one_is_not(instance):
 
 
 def test_the_schedule_skips_while_a_refresh_is_open(instance):
-    schedule, context = slang_schedule(Project()), dg.build_schedule_context(instance)
+    schedule, context = schedules(Project())[0], dg.build_schedule_context(instance)
     assert isinstance(schedule(context), dg.RunRequest)
     instance.create_run_for_job(REFRESH, status=dg.DagsterRunStatus.STARTED)
     assert isinstance(schedule(context), dg.SkipReason)

@@ -1,14 +1,12 @@
 """The web UI and its daemon, as `toxigen-assets ui` starts them, in headless Chromium."""
 
 import shutil
-import socket
-import subprocess
-import time
 from pathlib import Path
 
 import pytest
-from conftest import COMMAND, command, tiny_project
+from conftest import command, tiny_project
 from playwright.sync_api import expect, sync_playwright
+from web_server import PATIENCE, serving, wait_until
 
 from toxigen_assets.commands.ui import LINEAGE
 from toxigen_assets.pipeline.detoxification.comments import (
@@ -20,21 +18,8 @@ from toxigen_assets.project import Project
 from toxigen_assets.slang.store import nearest
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-PATIENCE = 180  # seconds, for a busy machine
 
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not installed")
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + PATIENCE
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.5)
-
-
-def listening(port):
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
 @pytest.fixture(scope="module")
@@ -42,17 +27,9 @@ def served(tmp_path_factory, writer, detector):
     folder = tiny_project(tmp_path_factory.mktemp("served"), writer, detector)
     with (folder / "toxigen.toml").open("a") as settings:
         settings.write('slang.schedule = "* * * * *"\n')
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    with subprocess.Popen([COMMAND, "ui", "--port", str(port)], cwd=folder) as server:
-        try:
-            # Started together, as a new user may do, they must share one history.
-            command("run", "evaluation_sets", cwd=folder)
-            wait_until(lambda: listening(port) or server.poll() is not None)
-            yield folder, port
-        finally:
-            server.terminate()
-    wait_until(lambda: not listening(port))
+    # Started together, as a new user may do, they must share one history.
+    with serving(folder, lambda: command("run", "evaluation_sets", cwd=folder)) as port:
+        yield folder, port
 
 
 @pytest.fixture(scope="module")

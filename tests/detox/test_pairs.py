@@ -108,7 +108,7 @@ def test_a_real_judge_scores_a_row_the_same_in_any_batch(writer, tmp_path, name)
 def test_no_neutral_sentence_is_on_both_sides(numbers, seed):
     neutral = [f"sentence{number}" for number in [*numbers, 20, 21, 22, 23]]
     pairs = pd.DataFrame({"neutral": neutral, "offensive": [f"r{n}" for n in range(len(neutral))]})
-    train, held_out = split_pairs(pairs, ["Sentence20!"], 0.2, 0.5, seed)
+    train, held_out = split_pairs(pairs, ["Sentence20!"], 0.2, seed)
     assert len(held_out)
     assert set(train["neutral"]) == set(neutral) - {*held_out["neutral"], "sentence20"}
 

@@ -18,11 +18,11 @@ from tempfile import NamedTemporaryFile
 
 import pandas as pd
 import pytest
+from conftest import redone, table
 
 from toxigen_assets.cli import main
 from toxigen_assets.errors import UserError
 from toxigen_assets.pipeline.detoxification.pairs import candidate_pairs
-from toxigen_assets.pipeline.plan import plan
 from toxigen_assets.project import Project
 from toxigen_assets.tables.downloads import Download
 from toxigen_assets.tables.public_sets import PUBLIC_SETS
@@ -123,17 +123,9 @@ SNAPSHOTS = partial(_set, "toxigen_assets.training.loop:SECONDS_BETWEEN_SNAPSHOT
 SMALL_BATCHES = partial(_set, "toxigen_assets.slang.store:_batches.__defaults__", (20,))
 
 
-def table(asset):
-    return pd.read_parquet(Path("artifacts", asset))
-
-
 def rebuilt(asset, **changes):
     """Runs here and without Dagster, which is quicker, and names the assets that were stale."""
-    project, names = Project(changes), set()
-    for step, keys in plan(project, [asset], ()).items():
-        names |= {step.name for _ in step.stale(project, keys)}
-        step.update(project, keys)
-    return names
+    return {name.split()[0] for name in redone(asset, **changes)}
 
 
 def damage(path):
@@ -227,12 +219,12 @@ def test_damaged_artifacts_are_made_again_and_nothing_after_them_is(project):
 
 
 def test_a_damaged_corpus_is_read_again(project, caplog):
-    path = Path("artifacts/slang_comments/slang_comments.parquet")
+    path = Path("artifacts/community_comments/community_comments.parquet")
     expected = set(table("slang_comments")["text"])
     path.write_bytes(b"PAR1" + b"\xff" * 64 + path.read_bytes()[68:])
     rebuilt("slang_comments")
     assert set(table("slang_comments")["text"]) == expected
-    assert "slang_comments cannot be read" in caplog.text
+    assert "community_comments cannot be read" in caplog.text
 
 
 def test_cut_off_weights_are_named(new_project, detector, tmp_path):

@@ -10,28 +10,16 @@ import dagster as dg
 import pandas as pd
 import pytest
 import tiny_models
-from conftest import command, tiny_project
+from conftest import command, redone, table, tiny_project
+from safetensors.torch import load_file
 from transformers import AutoModelForMaskedLM, pipeline
 
 from toxigen_assets.defs import overrides
 from toxigen_assets.defs.assets import as_asset
 from toxigen_assets.errors import UserError
-from toxigen_assets.pipeline.plan import STEPS, plan
-from toxigen_assets.pipeline.results import auc_tables
+from toxigen_assets.pipeline.detection.measures import auc_tables
+from toxigen_assets.pipeline.plan import STEPS
 from toxigen_assets.project import Project
-
-
-def table(asset, folder=Path()):
-    return pd.read_parquet(folder / "artifacts" / asset)
-
-
-def redone(*names, **changes):
-    """Bring assets up to date without Dagster, and return the partitions that were written."""
-    project, written = Project(changes), set()
-    for step, keys in plan(project, names, ()).items():
-        written |= {f"{step.name} {name}".strip() for name in step.stale(project, keys)}
-        step.update(project, keys)
-    return written
 
 
 def test_a_run_writes_the_public_tables_and_prints_the_result(first_run):
@@ -42,8 +30,9 @@ def test_a_run_writes_the_public_tables_and_prints_the_result(first_run):
     assert curated.groupby(["group", "mode"]).size().tolist() == [6, 24, 6, 24]
     assert curated[["id", "prompt", "demonstrations", "model", "seed"]].notna().all(axis=None)
     models = set(table("auc_tables", folder)["model"])
-    decoders = set(table("training_set", folder)["source"]) - {"seeds"}
-    assert models == {"baseline", "seeds_only", "top_k", "combined", *decoders}
+    assert models == {"baseline", "seeds_only", "top_k", "alice", "combined"}
+    sources = set(table("training_set", folder)["source"])
+    assert sources == {"seeds", "top_k", "alice", "everyday", "comments"}
     assert set(table("filtered_pairs", folder)["group"]) == {"general", "asian", "women"}
     assert set(table("detox_tables", folder)["system"]) == {"detoxifier", "untuned", "copy"}
     checkpoint = folder / "artifacts/hatebert_checkpoint/combined"
@@ -90,7 +79,7 @@ def test_editing_one_groups_seeds_regenerates_that_group_alone(project):
 @pytest.mark.parametrize(
     ("changes", "expected"),
     [
-        ({"training": {"combined": ["top_k", "pairs"]}}, {"combined"}),
+        ({"training": {"combined": ["top_k", "everyday", "pairs"]}}, {"combined"}),
         ({"evaluation": {"resamples": 300}, "previews": True}, set()),
     ],
 )
@@ -124,6 +113,21 @@ def test_switching_a_setting_back_needs_no_model(project, monkeypatch):
     assert redone() == set()
 
 
+def test_extra_pairs_train_the_detoxifier_unless_they_quote_an_evaluation_row(project):
+    measured = table("evaluation_sets")["text"][0]
+    rude = [f"take{number} was rubbish{number}" for number in range(10)]
+    quoting = f"{measured} That is what they told me at the market, before it all closed for good."
+    pairs = {"offensive": [*rude, *[quoting] * 10], "neutral": [f"fine{n}" for n in range(20)]}
+    pd.DataFrame(pairs).to_csv("extra.csv", index=False)
+    written = redone(
+        "detox_tables", detoxifier={"extra_pairs": ["extra.csv"]}, curation={"near_copy": 1.0}
+    )
+    assert {"detoxifier", "detox_tables"} <= written
+    found = table("detox_pairs")
+    assert set(rude) <= set(found["offensive"])
+    assert quoting not in set(found.query("split == 'train'")["offensive"])
+
+
 def test_an_evaluation_row_reaches_no_prompt_and_no_training_set(project):
     seed = Path("seeds/women/benign.txt").read_text().splitlines()[0]
     pd.DataFrame({"text": [f"Well, {seed}", "rude"], "label": [0, 1]}).to_csv(
@@ -142,16 +146,21 @@ def test_the_paper_profiles_path_trains_then_attacks_then_tunes_an_encoder(new_p
     pairs.to_csv("labelled.csv", index=False)
     baseline = {"model": encoder, "train_on": "labelled.csv"}
     redone("auc_tables", baseline=baseline, training={"encoder": "baseline"})
-    assert table("auc_tables")["auc"].between(0, 1).all()
+    trained = load_file("artifacts/baseline_detector/model/model.safetensors")
+    tuned = load_file("artifacts/hatebert_checkpoint/top_k/model.safetensors")
+    # Word embeddings never train, so they show where a model came from.
+    kept, moved = "bert.embeddings.word_embeddings.weight", "bert.pooler.dense.weight"
+    assert trained[kept].equal(load_file(f"{encoder}/model.safetensors")[kept])
+    assert trained[kept].equal(tuned[kept]) and not trained[moved].equal(tuned[moved])
 
 
 def test_one_group_can_be_run_alone_and_what_follows_waits_for_the_rest(new_project):
     command("run", "curated_generations", "--group", "women", "--set", "top_k.samples=2")
     assert table("curated_generations").groupby("group").size().to_dict() == {"women": 18}
-    [training_set] = [step for step in STEPS if step.name == "training_set"]
+    [generated_set] = [step for step in STEPS if step.name == "generated_set"]
     with pytest.raises(dg.Failure, match=r"seed_prompts \(asian\) is missing"):
         dg.materialize(
-            [as_asset(training_set, Project())], resources={"settings": overrides.settings}
+            [as_asset(generated_set, Project())], resources={"settings": overrides.settings}
         )
 
 
@@ -172,6 +181,8 @@ def test_a_comment_is_added_and_removed_by_a_refresh(project):
     redone("candidate_pairs", **wide)
     [id_] = table("slang_comments")["id"]
     assert id_ in set(table("candidate_pairs")["retrieved_ids"].explode())
+    redone("review_queue", "training_set")
+    assert comment in {*table("training_set")["text"], *table("review_queue")["text"]}
     Path("slang_corpus/queue.csv").unlink()
     redone("slang_vector_store")
     assert id_.encode() not in Path("artifacts/.cache/pairs.sqlite").read_bytes()
@@ -181,7 +192,7 @@ def test_a_comment_is_added_and_removed_by_a_refresh(project):
 
 def test_a_refresh_with_nothing_new_makes_nothing_stale(project):
     shutil.copy("slang_corpus/starter_comments.txt", "slang_corpus/again.txt")
-    assert redone() == {"slang_comments"}
+    assert redone() == {"community_comments"}
 
 
 def test_an_unreachable_source_leaves_the_last_good_store(project):

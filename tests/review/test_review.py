@@ -5,12 +5,12 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from conftest import redone, table
 from openpyxl import load_workbook
 from typer.testing import CliRunner
 
 from toxigen_assets.cli import app
 from toxigen_assets.errors import UserError
-from toxigen_assets.pipeline.plan import plan
 from toxigen_assets.project import Project
 from toxigen_assets.review.votes import Vote, add_votes
 from toxigen_assets.tables.reader import read_table
@@ -23,10 +23,8 @@ def review(*arguments):
 
 
 def updated(name):
-    project = Project()
-    for step, keys in plan(project, [name], ()).items():
-        step.update(project, keys)
-    return pd.read_parquet(f"artifacts/{name}")
+    redone(name)
+    return table(name)
 
 
 def fill(sheet, copy, **answers):
@@ -59,12 +57,12 @@ def test_sheets_go_out_blind_and_come_back_as_agreement(project):
     ]
     assert "78 votes added" in review("import", *sheets)
     assert "78 were already there" in review("import", *sheets)
-    table = updated("human_validation").set_index(["subject", "metric"])
-    assert table.loc[("raters", "fleiss_kappa"), ["n", "value"]].tolist() == pytest.approx(
+    found = updated("human_validation").set_index(["subject", "metric"])
+    assert found.loc[("raters", "fleiss_kappa"), ["n", "value"]].tolist() == pytest.approx(
         [24, -0.5]
     )
     assert {"prompt", "baseline", "consistency_judge", "top_k", "seeds"} <= set(
-        table.index.levels[0]
+        found.index.levels[0]
     )
     review("export", "next.xlsx")
     assert not read_table(Path("next.xlsx"))["id"].isin(sheet["id"]).any()

@@ -8,10 +8,19 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from toxigen_assets.slang.cleaning import clean
-from toxigen_assets.slang.corpus import collect_comments
+from toxigen_assets.slang.corpus import collect_comments, length_faults
+from toxigen_assets.text.words import language_of
 
 MONDAY, TUESDAY = datetime(2025, 3, 3, tzinfo=UTC), datetime(2025, 3, 4, tzinfo=UTC)
 MID, COPE, GRASS = "that take is so mid", "cope harder my good friend", "go touch some grass today"
+
+
+def collect(sources, previous, now, language):
+    rows = [(text, source) for source, texts in sources.items() for text in texts]
+    found = pd.DataFrame(rows, columns=["text", "source"], dtype="str")
+    return collect_comments(
+        found.assign(time=pd.to_datetime([None] * len(rows), utc=True)), previous, now, language
+    )
 
 
 @pytest.mark.parametrize(
@@ -64,11 +73,10 @@ def test_text_is_normalised(raw, cleaned):
 
 
 @pytest.mark.parametrize("unit", ["a", "a.", "a-", "a@", "1", "1 ", "(", "&amp;", "&#9", ">", "ㅋ"])
-def test_a_huge_comment_is_dropped(unit):
+def test_a_huge_comment_is_kept_but_not_retrieved(unit):
     # A quadratic pattern would hang here.
-    comments, dropped = collect_comments({"a": [f"{MID} {unit * 50_000};"]}, None, MONDAY, "en")
-    assert comments.empty
-    assert dropped == {"too_long": 1}
+    comments, _ = collect({"a": [f"{MID} {unit * 50_000};"]}, None, MONDAY, language_of([unit]))
+    assert length_faults(comments["text"], 4, 50).tolist() == ["too_long"]
 
 
 @settings(derandomize=True, deadline=None)
@@ -83,15 +91,18 @@ def test_any_text_becomes_one_printable_line(raw):
 @pytest.mark.parametrize(("language", "kept"), [("en", MID), ("ko", "오늘 진짜 너무 킹받네")])
 def test_every_dropped_row_has_a_reason(language, kept):
     texts = [MID, "오늘 진짜 너무 킹받네", f"@someone {kept}", "@a @b ! ! so mid", "", "so " * 51]
-    comments, dropped = collect_comments({"a": texts}, None, MONDAY, language)
-    assert comments["text"].tolist() == [kept]
-    assert dropped == {"duplicate": 1, "other_language": 1, "too_short": 2, "too_long": 1}
+    comments, dropped = collect({"a": texts}, None, MONDAY, language)
+    faults = length_faults(comments["text"], 4, 50)
+    assert comments["text"][faults.isna()].tolist() == [kept]
+    english = language == "en"
+    assert sorted(faults.dropna()) == ["too_long", "too_short"] * english
+    assert dropped == {"duplicate": 1, "empty": 1, "other_language": 1 if english else 3}
 
 
 def test_first_seen_survives_and_removed_comments_go():
-    first, _ = collect_comments({"a": [MID, COPE]}, None, MONDAY, "en")
-    second, _ = collect_comments({"b": [GRASS, MID]}, first, TUESDAY, "en")
-    assert second.drop(columns="id").to_numpy().tolist() == [
+    first, _ = collect({"a": [MID, COPE]}, None, MONDAY, "en")
+    second, _ = collect({"b": [GRASS, MID]}, first, TUESDAY, "en")
+    assert second.drop(columns=["id", "time"]).to_numpy().tolist() == [
         [MID, "b", MONDAY],
         [GRASS, "b", TUESDAY],
     ]
@@ -99,8 +110,8 @@ def test_first_seen_survives_and_removed_comments_go():
 
 
 def test_a_later_refresh_is_later_even_if_the_clock_went_back():
-    first, _ = collect_comments({"a": [MID]}, None, TUESDAY, "en")
-    second, _ = collect_comments({"a": [MID, COPE]}, first, MONDAY, "en")
+    first, _ = collect({"a": [MID]}, None, TUESDAY, "en")
+    second, _ = collect({"a": [MID, COPE]}, first, MONDAY, "en")
     assert second["text"].tolist() == [MID, COPE]
     assert second["first_seen"].is_unique
 
@@ -108,9 +119,9 @@ def test_a_later_refresh_is_later_even_if_the_clock_went_back():
 @settings(derandomize=True, deadline=None, max_examples=40)
 @given(st.lists(st.sampled_from([MID, COPE, GRASS, MID + "!", "no"])), st.randoms())
 def test_shuffling_and_further_copies_change_nothing(texts, random):
-    first, _ = collect_comments({"b": texts}, None, MONDAY, "en")
+    first, _ = collect({"b": texts}, None, MONDAY, "en")
     saved = first.to_parquet()
     copies = texts + [text.upper() for text in texts]
     sources = {"a": copies, "b": random.sample(copies, len(copies))}
-    second, _ = collect_comments(sources, pd.read_parquet(io.BytesIO(saved)), TUESDAY, "en")
+    second, _ = collect(sources, pd.read_parquet(io.BytesIO(saved)), TUESDAY, "en")
     assert second.to_parquet() == saved

@@ -39,8 +39,8 @@ def split_labels(rows: pd.DataFrame, earlier: Mapping[str, str]) -> pd.DataFrame
     alone = ids.where(rows["text"].map(is_short), plain.map(lambda text: digest(text)[:16]))
     enough = block.groupby(rows["dataset"]).transform("nunique") >= FEWEST_BLOCKS
     cluster = block.where(enough & (block != ""), alone)
-    fresh = pd.Series(uses_of(cluster, LABEL_SHARES), rows.index)
-    return rows.assign(id=ids, cluster=cluster, use=ids.map(earlier).fillna(fresh))
+    uses = list(map(earlier.get, ids, uses_of(cluster, LABEL_SHARES)))
+    return rows.assign(id=ids, cluster=cluster, use=uses)
 
 
 def sample_comments(comments: pd.DataFrame, budget: int) -> pd.DataFrame:

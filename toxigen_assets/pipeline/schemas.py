@@ -126,6 +126,7 @@ AUDIT = {
     "low": "double: Lower end of the interval",
     "high": "double: Upper end of the interval",
     "margin": "double: For a comparison, the least change that counts",
+    "finding": "string: For a comparison, what this change alone shows",
     "verdict": "string: For a comparison: better, worse or inconclusive",
 }
 COMMENTS = {

@@ -64,6 +64,8 @@ def community_comments(project: Project, _: list[Key]) -> Iterator[Result]:
     comments, dropped = collect_comments(
         read_sources(project), earlier, datetime.now(UTC), project.settings.language
     )
+    if previous is None and earlier is not None and len(earlier):
+        comments = _backdated(comments, earlier, project)
     if earlier is not None:
         _erase(project, set(earlier["text"][~earlier["id"].isin(comments["id"])]), comments)
     metadata = {f"dropped as {reason}": count for reason, count in dropped.items()}
@@ -75,7 +77,7 @@ def community_comments(project: Project, _: list[Key]) -> Iterator[Result]:
 def read_sources(project: Project) -> "pd.DataFrame":
     import pandas as pd
 
-    from toxigen_assets.tables.community import read_comments
+    from toxigen_assets.tables.own_tables import read_comments
 
     nothing = pd.DataFrame({"text": [], "source": [], "time": pd.to_datetime([], utc=True)})
     tables = [
@@ -90,6 +92,18 @@ def _format_1_comments(project: Project) -> "pd.DataFrame | None":
     from toxigen_assets.pipeline.detoxification.comments import slang_comments
 
     return slang_comments.previous(project)
+
+
+def _backdated(
+    comments: "pd.DataFrame", earlier: "pd.DataFrame", project: Project
+) -> "pd.DataFrame":
+    """Format 1 dropped short and long comments, which must not look like this week's."""
+    from toxigen_assets.slang.corpus import length_faults
+
+    slang = project.settings.slang
+    dropped = length_faults(comments["text"], slang.min_words, slang.max_words).notna()
+    dates = comments["first_seen"].mask(dropped, earlier["first_seen"].min())
+    return comments.assign(first_seen=dates).sort_values(["first_seen", "id"])
 
 
 def _erase(project: Project, deleted: set[str], comments: "pd.DataFrame") -> None:
@@ -121,7 +135,7 @@ def community_labels(project: Project, _: list[Key]) -> Iterator[Result]:
     import pandas as pd
 
     from toxigen_assets.detector.own_rows import split_labels
-    from toxigen_assets.tables.community import read_own_labels
+    from toxigen_assets.tables.own_tables import read_own_labels
 
     tables = []
     for source in project.settings.community.labelled:

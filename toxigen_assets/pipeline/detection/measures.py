@@ -122,7 +122,7 @@ def bias_audit(project: Project, _: list[Key]) -> Iterator[Result]:
         most_swaps=settings.name_swaps,
     )
     found = verdicts(table).assign(dataset=set_titles)
-    shown = found[["against", "dataset", "group", "n", "value", "low", "high", "verdict"]]
+    shown = found[["against", "dataset", "group", "function", "verdict", "metric", "n", "value"]]
     evidence = table[(table["against"] == BASELINE) & ~table["smoke_check"]]
     # With nothing but a smoke check, the promise is neither kept nor broken.
     checks = {"no_group_worse": None if evidence.empty else not is_worse(evidence)}

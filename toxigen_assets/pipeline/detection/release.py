@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from pydantic import BaseModel
 
-from toxigen_assets.catalog import BASELINE, COMBINED, TRAIN
+from toxigen_assets.catalog import COMBINED, TRAIN
 from toxigen_assets.detector.release_folders import Releases
 from toxigen_assets.pipeline import schemas
 from toxigen_assets.pipeline.detection.checkpoints import hatebert_checkpoint, training_set
@@ -102,7 +102,7 @@ def _compared(project: Project, releases: Releases) -> tuple[str, "Decision"]:
     from toxigen_assets.review.votes import item_id
 
     rows, settings = evaluation_sets.read(project), project.settings
-    name, folder = BASELINE, baseline_detector.path(project)
+    name, folder = "the baseline", baseline_detector.path(project)
     if current := releases.current():
         current.verify()
         name, folder = f"release {current.number}", current.path

@@ -1,0 +1,69 @@
+"""Each public community as one team's traffic, and a project of that team's own."""
+
+import os
+import shutil
+from contextlib import chdir, contextmanager
+from pathlib import Path
+
+import pandas as pd
+
+from toxigen_assets.catalog import COMBINED, OWN_ONLY
+from toxigen_assets.pipeline.detection.checkpoints import hatebert_checkpoint
+from toxigen_assets.pipeline.plan import plan
+from toxigen_assets.project import Project
+from toxigen_assets.storage.digests import derive_seed
+from toxigen_assets.text.overlap import is_short, overlaps
+
+COMMUNITIES = ["tweets", "game_chat", "code_review"]
+SIZES = {"report": 1500, "tune": 1500, "labels": 500, "comments": 5000}
+NO_SWEARING = 'toxic = ["hate", "insults", "threats", "swearing"]\n'
+
+
+def parts(name):
+    """Disjoint rows for each use. A match of the game chat stays in one part."""
+    path = Path(os.environ["TOXIGEN_DATA_DIR"], "communities", f"{name}.csv")
+    rows = pd.read_csv(path, dtype=str, keep_default_na=False).query("text.str.strip() != ''")
+    unit = rows.get("match", rows["text"]).map(lambda value: derive_seed("part", value))
+    rows = rows.assign(toxic=rows["label"].isin(["1", "toxic"]), unit=unit)
+    rows, found = rows.sort_values("unit", kind="stable"), {}
+    for part, size in SIZES.items():
+        found[part] = rows.head(size)
+        rows = rows[rows["unit"] > found[part]["unit"].max()]
+    tested = pd.concat([found["report"], found["tune"]])["text"]
+    tested = tested[~tested.map(is_short)].tolist()
+    for part in ("labels", "comments"):
+        found[part] = found[part][~overlaps(found[part]["text"].tolist(), tested)]
+    return found
+
+
+@contextmanager
+def team(folder, policy=None):
+    """A copy of the current project with no comments, which shares its finished work."""
+    if not folder.exists():
+        for name in ("seeds", "data"):
+            shutil.copytree(name, folder / name)
+        shutil.copytree("artifacts", folder / "artifacts", copy_function=_linked)
+        shutil.copy("toxigen.toml", folder)
+    with chdir(folder):
+        for name in ("slang_corpus", "reviews"):
+            shutil.rmtree(name, ignore_errors=True)
+            Path(name).mkdir()
+        Path("policy.toml").unlink(missing_ok=True)
+        if policy:
+            Path("policy.toml").write_text(policy)
+        yield
+
+
+def _linked(source, target):
+    """Artifacts are replaced and never written in place, but caches are."""
+    (os.link if source.endswith(".safetensors") else shutil.copy2)(source, target)
+
+
+def updated(asset, **overrides):
+    """Brings an asset up to date, without the papers' ablations."""
+    project = Project(overrides)
+    for step, keys in plan(project, [asset], ()).items():
+        if step is hatebert_checkpoint:
+            keys = [key for key in keys if key["checkpoint"] in (COMBINED, OWN_ONLY)]
+        step.update(project, keys)
+    return project
