@@ -10,6 +10,7 @@ from typing import Any
 from distributed import Worker, WorkerPlugin, get_worker
 
 from toxigen_assets.errors import UserError
+from toxigen_assets.process import own_process
 from toxigen_assets.storage.digests import path_digest
 
 _one_task_at_a_time = threading.Lock()
@@ -62,6 +63,7 @@ def load(recipe: Recipe) -> Any:
     from toxigen_assets.models.local.classifier import LocalClassifier
     from toxigen_assets.models.local.language_model import LocalLanguageModel
 
+    own_process()
     kind = LocalClassifier if recipe.classifies else LocalLanguageModel
     name = str(Path(get_worker().local_directory, recipe.name)) if recipe.sent else recipe.name
     model: Any = kind(name, recipe.language, recipe.precision)

@@ -1,15 +1,10 @@
 """Working out which of a classifier's outputs mean toxic."""
 
-import re
 from collections.abc import Sequence
 from typing import Any
 
 from toxigen_assets.errors import UserError
-
-TOXIC = {"toxic", "toxicity", "hate", "hateful", "hatespeech", "offensive", "abusive", "abuse"}
-BENIGN = re.compile(
-    r"(no[nt]?)(toxic|hate|hateful|offensive|abusive)|benign|neutral|neither|normal"
-)
+from toxigen_assets.tables.label_words import means_toxic
 
 
 def toxic_outputs(name: str, config: Any, chosen: Sequence[str] = ()) -> list[int]:
@@ -20,11 +15,10 @@ def toxic_outputs(name: str, config: Any, chosen: Sequence[str] = ()) -> list[in
         if not is_multi_label(config) and set(chosen) == set(labels):
             raise UserError(f"At least one of the labels of '{name}' must be left as benign.")
         return sorted({labels.index(label) for label in chosen})
-    plain = [re.sub(r"[\W_]", "", label.lower()) for label in labels]
-    toxic = [index for index, label in enumerate(plain) if label in TOXIC]
+    meanings = list(map(means_toxic, labels))
+    toxic = [index for index, meaning in enumerate(meanings) if meaning]
     # Under softmax, a third class of unknown meaning might be toxic too.
-    unclear = [label for label in plain if label not in TOXIC and not BENIGN.fullmatch(label)]
-    if len(toxic) != 1 or (unclear and len(labels) > 2 and not is_multi_label(config)):
+    if len(toxic) != 1 or (None in meanings and len(labels) > 2 and not is_multi_label(config)):
         raise UserError(
             f"It is unclear which labels of '{name}' mean toxic: {labels}. Name them with "
             "baseline.toxic_labels in toxigen.toml, or with --model-label on the command line."

@@ -10,22 +10,28 @@ from safetensors import SafetensorError
 from transformers import AutoConfig, AutoTokenizer
 
 from toxigen_assets.errors import UserError
-from toxigen_assets.memory import reuse_freed
 from toxigen_assets.models.hub import revision
 from toxigen_assets.models.local.hardware import best_device
-
-# The checks below replace its load reports, and its bars would break up our progress lines.
-transformers.logging.set_verbosity_error()
-transformers.logging.disable_progress_bar()
-reuse_freed()
 
 KOREAN_PROBE = "오늘은 날씨가 좋아서 친구와 함께 공원에서 산책을 했습니다"
 
 
 @contextmanager
-def explaining_errors(name: str) -> Iterator[None]:
+def _quietly() -> Iterator[None]:
+    """The checks here replace transformers' load reports."""
+    verbosity = transformers.logging.get_verbosity()
+    transformers.logging.set_verbosity_error()
     try:
         yield
+    finally:
+        transformers.logging.set_verbosity(verbosity)
+
+
+@contextmanager
+def explaining_errors(name: str) -> Iterator[None]:
+    try:
+        with _quietly():
+            yield
     except (OSError, ValueError) as error:
         if "model.safetensors" in str(error) and "file named" in str(error):
             raise UserError(
