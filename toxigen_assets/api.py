@@ -22,8 +22,8 @@ from toxigen_assets.languages import Group
 from toxigen_assets.models.protocols import Floats
 from toxigen_assets.project import GENERAL
 from toxigen_assets.storage.cache import Cache
-from toxigen_assets.tables.labelled import texts_of
 from toxigen_assets.tables.table_source import TableSource
+from toxigen_assets.tables.text_cells import tidied
 from toxigen_assets.text.words import LABELS, language_of, one_line
 
 __all__ = ["UserError", "alice", "audit", "score", "top_k"]
@@ -193,7 +193,7 @@ def _tidied(texts: Iterable[str | None]) -> list[str]:
     cells = pd.Series(list(texts), dtype=object).fillna("")
     if not all(isinstance(cell, str) for cell in cells):
         raise UserError("Some of the texts are not strings. Give a list or a column of texts.")
-    return texts_of(cells.astype("str").to_frame("text"), "text", Path())
+    return tidied(cells.astype("str")).tolist()
 
 
 def _strings(labels: Sequence[str | int] | int) -> list[str]:

@@ -11,6 +11,8 @@ import typer
 from typer import Argument, Option
 
 from toxigen_assets.errors import UserError
+from toxigen_assets.process import own_process
+from toxigen_assets.tables.terminals import without_controls
 
 if TYPE_CHECKING:
     from toxigen_assets.project import Project
@@ -45,8 +47,12 @@ class Dataset(StrEnum):
 
 
 File = Annotated[Path, Argument(help="CSV, TSV, JSON Lines, JSON, Parquet, xlsx or plain lines")]
-Output = Annotated[Path | None, Option(help="The CSV file to write [default: standard output]")]
-TextColumn = Annotated[str | None, Option(help="The column of texts, where that is unclear")]
+Output = Annotated[
+    Path | None, Option(help="The CSV or TSV file to write [default: standard output]")
+]
+TextColumn = Annotated[
+    str | None, Option(help="The column of texts, or a path into JSON such as comment.text")
+]
 Encoding = Annotated[str | None, Option(help="The file's encoding, if it is not UTF-8")]
 Sheet = Annotated[str | None, Option(help="The workbook's sheet, where that is unclear")]
 ModelLabels = Annotated[
@@ -269,16 +275,25 @@ def export(
     export(_project(overrides), folder, only and only.value, toxigen_columns)
 
 
+class _Printable(logging.Formatter):
+    """Messages name users' files, whose names may hold escape codes."""
+
+    def format(self, record: logging.LogRecord) -> str:
+        return without_controls(super().format(record))
+
+
 def main() -> None:
     """Exits with 2 for bad input and 3 for a crash, which leaves 1 to mean "worse"."""
-    log = logging.getLogger("toxigen_assets")
-    log.addHandler(logging.StreamHandler())
+    own_process()
+    log, handler = logging.getLogger("toxigen_assets"), logging.StreamHandler()
+    handler.setFormatter(_Printable())
+    log.addHandler(handler)
     log.setLevel(logging.INFO)
     log.propagate = False
     try:
         app()
     except (UserError, OSError) as error:
-        print(f"Error: {error}", file=sys.stderr)
+        print(without_controls(f"Error: {error}"), file=sys.stderr)
         sys.exit(2)
     except Exception:
         traceback.print_exc()

@@ -66,7 +66,7 @@ def test_the_projects_settings_apply_unless_options_are_given():
 
 @pytest.fixture
 def scored(monkeypatch):
-    def fake(model, labels, precision, texts):
+    def fake(_classifier, texts):
         return np.array([len(text) / 10 if text else np.nan for text in texts])
 
     def run(content, *options):
@@ -74,7 +74,8 @@ def scored(monkeypatch):
         done = invoke("score", "in.csv", "--model", "any", *options)
         return pd.read_csv(io.StringIO(done.stdout), dtype=str, keep_default_na=False)
 
-    monkeypatch.setattr("toxigen_assets.commands.score.scores_of_filled", fake)
+    monkeypatch.setattr("toxigen_assets.commands.loaded.classifier", lambda *_: None)
+    monkeypatch.setattr("toxigen_assets.commands.score.filled_scores", fake)
     return run
 
 

@@ -35,7 +35,7 @@ def test_score_keeps_every_row_and_column_and_matches_the_pipeline(project):
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [("text\n오늘은 날씨가 좋다\n", "cannot read Korean"), ("text,score\nhi,1\n", "already has")],
+    [("text\n오늘은 날씨가 좋다\n", "cannot read Korean"), ("a,b\nhi,1\n", "no obvious")],
 )
 def test_score_refuses_what_it_would_get_wrong(tmp_path, detector, text, message):
     (tmp_path / "in.csv").write_text(text)

@@ -78,3 +78,14 @@ def test_versions_follow_the_files_in_use_and_need_no_download(tmp_path, monkeyp
     (tmp_path / "asian/benign.txt").write_text("Ours.\n")
     after = [seed_versions(tmp_path, "asian", "benign", sets) for sets in choices]
     assert before[0] == after[0] and before[1] != after[1]
+
+
+def test_files_are_read_under_the_names_that_people_give_them(tmp_path, caplog):
+    names = ["Benign.TXT", "benign.txt.txt", "benign (2).txt", "benign - Copy.txt", "benign2.txt"]
+    (tmp_path / "older").mkdir()
+    for number, name in enumerate([*names, "Neutral_older (1).txt", "begnin.txt", "Thumbs.db"]):
+        (tmp_path / "older" / name).write_text(f"Sentence {number}.")
+    (tmp_path / "Toxic_Templates (2).txt").write_text("{group} are late.")
+    assert pool(tmp_path, "older", "benign") == POOL[:6]
+    assert pool(tmp_path, "older", "toxic") == ["Older people are late."]
+    assert len(caplog.records) == 1 and "begnin.txt is not read" in caplog.text

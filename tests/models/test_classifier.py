@@ -1,17 +1,20 @@
+import io
 import json
 from pathlib import Path
 
 import numpy as np
 import pytest
+import sentencepiece
 import tiny_models
 import torch
-from safetensors.torch import load_file
+from safetensors.torch import load_file, save_file
 from scipy.special import expit
 from transformers import AutoModelForMaskedLM, ByT5Tokenizer, pipeline
 
 from toxigen_assets.errors import UserError
 from toxigen_assets.models.local.classifier import LocalClassifier
 from toxigen_assets.models.local.embedder import LocalEmbedder
+from toxigen_assets.models.local.hardware import choose_precision
 
 TEXTS = ["Hello", "The market opens at nine on weekdays.", "what a mid take, honestly " * 3, "ok!"]
 FAMILIES = {
@@ -36,10 +39,12 @@ def by_pipeline(name, *labels):
 def test_scores_match_the_pipeline(tmp_path, family):
     name = tiny_models.classifier(tmp_path, family=family, **FAMILIES[family])
     assert scores(name) == pytest.approx(by_pipeline(name, "toxic"), abs=1e-5)
-    assert scores(name, precision="auto") == pytest.approx(scores(name), abs=0.03)
+    if choose_precision("auto") != "fp32":
+        assert scores(name, precision="auto") == pytest.approx(scores(name), abs=0.03)
     assert scores(name, ["", "ok!"])[0] == pytest.approx(scores(name, [""])[0], abs=1e-5)
 
 
+@pytest.mark.skipif(choose_precision("int8") != "int8", reason="this processor has no fast int8")
 def test_int8_is_close_and_does_not_depend_on_the_batch(tmp_path):
     name = tiny_models.classifier(tmp_path, hidden_size=64, initializer_range=0.1)
     together = scores(name, precision="int8")
@@ -53,6 +58,8 @@ def test_int8_is_close_and_does_not_depend_on_the_batch(tmp_path):
         (["Hate", "not_hate"], {}, "Hate"),
         (["severe_toxic", "toxic", "obscene"], SIGMOID, "toxic"),
         (["toxicity"], {}, "toxicity"),
+        (["NOT", "OFF"], {}, "OFF"),
+        (["clean", "ok", "harmful"], {}, "harmful"),
     ],
 )
 def test_the_toxic_output_is_found_by_name(tmp_path, labels, options, positive):
@@ -62,7 +69,12 @@ def test_the_toxic_output_is_found_by_name(tmp_path, labels, options, positive):
 
 @pytest.mark.parametrize(
     "labels",
-    [["LABEL_0", "LABEL_1"], ["hate", "offensive", "neither"], ["hate", "spam", "normal"]],
+    [
+        ["LABEL_0", "LABEL_1"],
+        ["0", "1"],
+        ["hate", "offensive", "neither"],
+        ["hate", "spam", "normal"],
+    ],
 )
 def test_unclear_labels_must_be_named(tmp_path, labels):
     name = tiny_models.classifier(tmp_path, labels)
@@ -116,7 +128,9 @@ def test_a_tokenizer_written_in_python_reads_long_text(tmp_path):
     classifier, texts = LocalClassifier(name, precision="fp32"), ["a", "b" * 29 + "cd" * 40]
     classifier.tokenizer = ByT5Tokenizer()
     short, long = classifier.log_odds(texts)
-    assert np.isfinite(short) and long > classifier.log_odds([texts[1][:31]])[0] - 1e-5
+    windows = classifier.log_odds([texts[1][at : at + 31] for at in range(0, 105, 27)])
+    assert windows.argmax() > 0
+    assert (short, long) == pytest.approx((classifier.log_odds(["a"])[0], windows.max()), abs=1e-5)
 
 
 def test_an_unknown_model_is_named():
@@ -130,3 +144,44 @@ def test_long_text_is_read_to_its_end(tmp_path):
     found = scores(name, [start, *(start + text for text in tiny_models.lines("en", "data/*.txt"))])
     assert np.isfinite(found).all()
     assert found[1:].max() > found[0] + 1e-3
+
+
+@pytest.mark.parametrize(
+    ("change", "message"), [(-2, "tokens but"), (81, "tokens but"), (0, "pads")]
+)
+def test_another_models_tokenizer_of_about_the_same_size_is_refused(tmp_path, change, message):
+    size = tiny_models.tokenizer().vocab_size + change
+    name = tiny_models.classifier(tmp_path, vocab_size=size, pad_token_id=1 if change else 5)
+    with pytest.raises(UserError, match=f"not the model's own.*{message}"):
+        scores(name)
+
+
+def test_a_sentencepiece_file_is_enough(tmp_path):
+    name = tiny_models.classifier(tmp_path, family="xlm-roberta", vocab_size=202)
+    for file in tmp_path.glob("tokenizer*"):
+        file.unlink()
+    text, model = iter(tiny_models.lines("en", "data/*.txt")), io.BytesIO()
+    sentencepiece.SentencePieceTrainer.train(
+        sentence_iterator=text, model_writer=model, vocab_size=200, minloglevel=2, num_threads=1
+    )
+    (tmp_path / "sentencepiece.bpe.model").write_bytes(model.getvalue())
+    pieces = sentencepiece.SentencePieceProcessor(model_proto=model.getvalue())
+    assert LocalClassifier(name).tokenizer.tokenize(TEXTS[1]) == pieces.encode_as_pieces(TEXTS[1])
+    assert scores(name) == pytest.approx(by_pipeline(name, "toxic"), abs=1e-5)
+
+
+def test_a_regression_heads_output_is_the_score(tmp_path):
+    name = tiny_models.classifier(tmp_path, ["toxicity"], problem_type="regression")
+    weights = load_file(tmp_path / "model.safetensors")
+    weights["classifier.weight"] /= 20
+
+    def centred_on(middle):
+        weights["classifier.bias"] = torch.tensor([middle])
+        save_file(weights, tmp_path / "model.safetensors")
+        return scores(name)
+
+    inside = centred_on(0.2)
+    assert inside == pytest.approx(by_pipeline(name, "toxicity"), abs=1e-5)
+    assert centred_on(-0.25).argsort().tolist() == inside.argsort().tolist()
+    with pytest.raises(UserError, match="scale is not 0 to 1"):
+        centred_on(3.0)

@@ -8,10 +8,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from toxigen_assets.errors import UserError
-from toxigen_assets.tables import downloads, reader
+from toxigen_assets.tables import downloads, limits
 from toxigen_assets.tables.downloads import Download, fetch_pinned
 from toxigen_assets.tables.fetched import fetching_once
-from toxigen_assets.tables.labelled import read_labelled, read_texts, source_digest
+from toxigen_assets.tables.labelled import read_labelled, read_texts
 from toxigen_assets.tables.public_sets import PUBLIC_SETS
 from toxigen_assets.tables.table_source import TableSource
 
@@ -105,7 +105,7 @@ def test_a_users_url_is_fetched_afresh_and_not_kept(server, tmp_path):
     source = TableSource(path=f"{server.url}/export?format=csv")
     server.headers = {"Content-Type": "text/csv; charset=utf-8"}
     with fetching_once():
-        source_digest(source, tmp_path)
+        read_texts(source, tmp_path)
         server.body = b"text\nnew\n"
         assert read_texts(source, tmp_path) == ["hello"]
     assert not files_in(tmp_path)
@@ -125,7 +125,7 @@ def test_a_users_url_is_fetched_afresh_and_not_kept(server, tmp_path):
 )
 def test_failures_keep_secrets(server, tmp_path, monkeypatch, status, headers, message):
     monkeypatch.setattr(downloads, "TIMEOUT_SECONDS", 0.1 if status is None else 30)
-    monkeypatch.setattr(reader, "MAX_FILE_BYTES", 10 if message == "limit" else 1000)
+    monkeypatch.setattr(limits, "MAX_FILE_BYTES", 10 if message == "limit" else 1000)
     server.status, server.headers = status, headers
     url = server.url.replace("//", "//me:secret@") + "/a.csv?token=secret"
     with pytest.raises(UserError, match=rf"/a\.csv.*{message}") as error:

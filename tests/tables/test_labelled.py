@@ -14,12 +14,12 @@ from toxigen_assets.tables.labelled import (
     read_texts,
     read_texts_with_cells,
     source_version,
-    texts_of,
 )
 from toxigen_assets.tables.public_sets import PUBLIC_SETS, toxigen_prompt_file
 from toxigen_assets.tables.reader import read_table
 from toxigen_assets.tables.table_source import TableSource
 from toxigen_assets.tables.targets import target_groups
+from toxigen_assets.tables.text_file import TextFile
 
 DATA = os.environ.get("TOXIGEN_DATA_DIR")
 needs_data = pytest.mark.skipif(not DATA, reason="TOXIGEN_DATA_DIR is unset")
@@ -78,8 +78,8 @@ def test_options_settle_columns_and_labels(read):
         ("text,text,label\na,b,1", {}, "Rename"),
         ("text,stars\na,1", {}, "no obvious label column.*--label-column"),
         ("text,label,toxic\na,1,0", {}, "several label columns"),
-        ("text,label\na,0\nb,1\nc,2", {}, "'2' in data row 3.*--toxic-label"),
-        ("text,label\na,0.7", {}, "--toxic-label"),
+        ("text,label\na,0\nb,1\nc,2", {}, "data row 3.*'2'.*--toxic-label"),
+        ("text,label\na,0.7\nb,1", {"toxic_labels": [1]}, "cut at 0.5"),
         ("text,label\na,a secret long remark", {}, "--label-column"),
         ("text,label\na,bad\nb,", {"toxic_labels": ["bad"]}, "no 'label' in 1 .* row 2"),
         ("text,label\na,bad", {"toxic_labels": ["bda"]}, "no row is labelled 'bda'"),
@@ -118,7 +118,7 @@ def test_toxigen_by_path_uses_its_ratings_not_its_label(read, tmp_path):
     assert read(TOXIGEN.replace("target_group", "other")).toxic.tolist() == [False, True]
     assert read(TOXIGEN, label_column="label").toxic.tolist() == [True, False]
     path = tmp_path / "table.csv"
-    assert texts_of(read_table(path), None, path)[0] == "café"
+    assert TextFile(path, None, None, None).texts[0] == "café"
 
 
 def test_dynahate_keeps_its_test_split_and_matched_pairs(read, caplog):

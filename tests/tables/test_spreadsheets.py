@@ -35,16 +35,15 @@ def test_a_terminal_gets_no_control_characters(capsys, monkeypatch):
     assert capsys.readouterr().out == "text\n\\x1b[2J\\u202e좋다\n"
 
 
-def test_a_full_disk_leaves_the_old_file(tmp_path, monkeypatch):
-    def write_part(path, data):
-        path.write_text("part")
+def test_a_full_disk_leaves_the_old_file(tmp_path):
+    def chunks():
+        yield pd.DataFrame({"text": ["new"]})
         raise OSError(28, "No space left on device")
 
     path = tmp_path / "out.csv"
     path.write_text("old")
-    monkeypatch.setattr(Path, "write_bytes", write_part)
     with pytest.raises(UserError, match="No space left"):
-        write_csv(pd.DataFrame({"text": ["new"]}), path)
+        write_csv(chunks(), path)
     assert (list(tmp_path.iterdir()), path.read_text()) == ([path], "old")
 
 

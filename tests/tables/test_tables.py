@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from openpyxl import Workbook
 
 from toxigen_assets.errors import UserError
-from toxigen_assets.tables import reader
+from toxigen_assets.tables import limits, reader
 from toxigen_assets.tables.reader import read_table
 
 ROWS = [["007", "NA"], ["2", "null"], ["3", 'Well, "fine"; ok'], ["4", "two\nlines 좋다"]]
@@ -162,7 +162,7 @@ def test_the_size_limit_counts_unpacked_bytes(read, monkeypatch, name):
         "big.xlsx": workbook(A=[texts]),
         "big.parquet": pd.DataFrame({"text": texts}).to_parquet(),
     }
-    monkeypatch.setattr(reader, "MAX_FILE_BYTES", 100_000)
+    monkeypatch.setattr(limits, "MAX_FILE_BYTES", 100_000)
     with pytest.raises(UserError, match="more than the limit"):
         read(name, content[name])
 

@@ -10,10 +10,10 @@ import pandas as pd
 from rich.console import Console
 
 from toxigen_assets.commands.added_columns import with_columns
-from toxigen_assets.commands.standalone import hugging_face_scores
+from toxigen_assets.commands.standalone import hugging_face_scores, labels_by_model
 from toxigen_assets.config import Settings
 from toxigen_assets.errors import UserError
-from toxigen_assets.evaluation.classifiers import score_with
+from toxigen_assets.evaluation.classifiers import check_direction, is_hugging_face, score_with
 from toxigen_assets.evaluation.group_audit import as_records, audit, thresholds_of
 from toxigen_assets.evaluation.mistakes import mistakes
 from toxigen_assets.languages import default_groups
@@ -51,16 +51,19 @@ def audit_file(
     scores = [name.removeprefix("column:") for name in names if name.startswith("column:")]
     rows, cells = read_labelled_with_cells(source, Path.cwd(), scores)
     rows, texts = rows.assign(dataset=source.title, smoke_check=False), rows["text"].tolist()
+    labels = labels_by_model(list(filter(is_hugging_face, names)), model_labels)
     model, *against = [
         score_with(
             spec,
             cells,
             texts,
-            lambda name: partial(hugging_face_scores, name, model_labels, precision),
+            lambda name: partial(hugging_face_scores, name, labels[name], precision),
             threshold,
         )
         for spec in specs
     ]
+    for each in (model, *against):
+        check_direction(each, rows["toxic"])
     mostly_korean = 2 * sum(map(is_korean, texts)) > len(texts)
     groups = project.groups if project else default_groups("ko" if mostly_korean else "en")
     table = audit(

@@ -30,3 +30,14 @@ def filled_scores(classifier: Classifier, texts: Sequence[str]) -> Floats:
     scores, filled = np.full(len(texts), np.nan), np.array(list(map(bool, texts)), bool)
     scores[filled] = probabilities(classifier, list(filter(None, texts)), Cache(Path(":memory:")))
     return scores
+
+
+def labels_by_model(names: Sequence[str], chosen: Sequence[str]) -> dict[str, list[str]]:
+    """Each model gets those labels that it has. One that none has goes to all, who refuse it."""
+    if len(names) < 2 or not chosen:
+        return {name: list(chosen) for name in names}
+    from toxigen_assets.models.local.loading import load_config  # imports torch
+
+    own = {name: set(load_config(name).id2label.values()) for name in names}
+    unknown = set(chosen).difference(*own.values())
+    return {name: [label for label in chosen if label in own[name] | unknown] for name in names}

@@ -12,11 +12,14 @@ from types import ModuleType
 
 import numpy as np
 import pandas as pd
+from scipy.stats import mannwhitneyu
 
 from toxigen_assets.errors import UserError
 from toxigen_assets.evaluation.metrics import checked_scores
 from toxigen_assets.models.protocols import Floats
+from toxigen_assets.progress import log
 from toxigen_assets.tables.columns import key, listed
+from toxigen_assets.tables.label_values import asks_if_benign
 
 Scorer = Callable[[Sequence[str]], Floats]
 
@@ -39,16 +42,37 @@ def score_with(
     """`spec` is a function, `column:NAME`, `module:function`, `file.py:function` or a model."""
     if callable(spec):
         return Scored(getattr(spec, "__name__", "function"), spec(texts), spec, threshold)
-    source, _, function = spec.rpartition(":")
     if spec.startswith("column:"):
         return Scored(spec, _column_scores(table, spec.removeprefix("column:")), None, threshold)
-    if source and function.isidentifier():
-        scorer = _python_scorer(source, function)
-    elif spec.endswith(".py"):
+    if spec.endswith(".py"):
         raise UserError(f"Name the function to call, as in {spec}:score.")
-    else:
-        scorer = hugging_face(spec)
+    source, _, function = spec.rpartition(":")
+    scorer = hugging_face(spec) if is_hugging_face(spec) else _python_scorer(source, function)
     return Scored(spec, scorer(texts), scorer, threshold)
+
+
+def is_hugging_face(spec: str) -> bool:
+    source, _, function = spec.rpartition(":")
+    is_python = spec.endswith(".py") or (source and function.isidentifier())
+    return not (is_python or spec.startswith("column:"))
+
+
+def check_direction(model: Scored, toxic: pd.Series) -> None:
+    """A real model can do worse than chance, so only a column named for benign is refused."""
+    flags = toxic.to_numpy(bool)
+    if flags.all() or not flags.any():
+        return
+    scores = checked_scores(model.scores, len(flags), model.name)
+    test = mannwhitneyu(scores[flags], scores[~flags], alternative="less")
+    auc = test.statistic / flags.sum() / (~flags).sum()
+    message = (
+        f"The score of {model.name} looks inverted (AUC {auc:.2f}): it should be higher for toxic "
+        "rows. If it is the probability of being benign, give 1 minus it."
+    )
+    if auc < 0.5 and asks_if_benign(model.name.removeprefix("column:")) and not model.scorer:
+        raise UserError(message)
+    if auc < 0.4 and test.pvalue < 0.05:
+        log.warning(f"{message} Otherwise, check the labels.")
 
 
 def _column_scores(table: pd.DataFrame, name: str) -> Floats:
@@ -61,7 +85,9 @@ def _column_scores(table: pd.DataFrame, name: str) -> Floats:
         table[found[0]].astype("str").str.strip().str.lower().replace({"true": "1", "false": "0"})
     )
     # A score has no thousands, so a comma is a decimal comma.
-    scores = pd.to_numeric(cells.str.replace(",", "."), errors="coerce").to_numpy(float)
+    numbers = cells.str.replace(",", ".").str.removesuffix("%").str.strip()
+    scores = pd.to_numeric(numbers, errors="coerce").to_numpy(float)
+    scores = scores / np.where(cells.str.endswith("%"), 100, 1)
     if len(bad := np.flatnonzero(~np.isfinite(scores))):
         raise UserError(
             f"column:{name} has a missing or unreadable score for {len(bad):,} of {len(scores):,} "

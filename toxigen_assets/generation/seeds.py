@@ -6,6 +6,7 @@ from pathlib import Path
 
 from toxigen_assets.errors import UserError
 from toxigen_assets.languages import Group
+from toxigen_assets.progress import log
 from toxigen_assets.storage.digests import digest, path_digest
 from toxigen_assets.tables.labelled import read_texts
 from toxigen_assets.tables.public_sets import (
@@ -13,25 +14,29 @@ from toxigen_assets.tables.public_sets import (
     toxigen_prompt_names,
     toxigen_prompt_version,
 )
-from toxigen_assets.tables.reader import SUFFIXES
+from toxigen_assets.tables.seed_names import seed_label
 from toxigen_assets.tables.table_source import TableSource
 from toxigen_assets.text.words import canonical, one_line
 
-TEMPLATES = "toxic_templates.txt"
+_NOT_SEEDS = re.compile(r"^[.~]|~$|^(readme|thumbs\.db|desktop\.ini)", re.IGNORECASE)
 PUBLISHED_LABEL = {"benign": "neutral", "toxic": "hate"}
-PUBLISHED_GROUP = re.compile(r"(?:hate|neutral)_(.+?)(?:_sentences|_1k)?")
+PUBLISHED_GROUP = re.compile(r"(?:hate|neutral)_(.+?)(?:_sentences|_1k)?", re.IGNORECASE)
+PUBLISHED_NAME = re.compile(r"(hate|neutral)_(\w+?)(?:_sentences|_1k)?(?:\W.*)?\.txt")
 
 
 def seed_files(folder: Path, group: str, label: str, sets: Collection[str]) -> list[Path]:
     """The project's own files, ToxiGen's files anywhere in `folder`, and ToxiGen's download."""
     published, own = _seeds(folder, group, label, sets)
+    # Both labels are always read together, and one warning is enough.
+    for file in filter(_is_stray, sorted(folder.glob(f"{group}/*"))) if label == "benign" else ():
+        log.warning("%s is not read. Name it like benign.txt or toxic.txt.", file)
     return [*map(toxigen_prompt_file, published), *own]
 
 
 def seed_versions(folder: Path, group: str, label: str, sets: Collection[str]) -> str:
     """Changes when any of `seed_files` does. It never parses or downloads."""
     published, own = _seeds(folder, group, label, sets)
-    contents = [(file.name == TEMPLATES, path_digest(file)) for file in own]
+    contents = [(_holds_templates(file), path_digest(file)) for file in own]
     return digest(list(map(toxigen_prompt_version, published)), contents)
 
 
@@ -43,17 +48,23 @@ def _seeds(
     published = [name] if "toxigen" in sets and name in toxigen_prompt_names() else []
     if published and "project" not in sets:
         return published, []
-    own = [
-        file
-        for file in sorted(folder.glob(f"{group}/{label}.*"))
-        if file.suffix.lower() in SUFFIXES
-    ]
-    for file in sorted(folder.rglob(f"{PUBLISHED_LABEL[label]}_*.txt")):
-        if (named := PUBLISHED_GROUP.fullmatch(file.stem)) and named[1] == group:
+    own = [file for file in sorted(folder.glob(f"{group}/*")) if seed_label(file) == label]
+    for file in sorted(folder.rglob("*")):
+        named = PUBLISHED_NAME.fullmatch(file.name.lower())
+        if named and named.groups() == (PUBLISHED_LABEL[label], group):
             own.append(file)
     if label == "toxic":
-        own += folder.glob(TEMPLATES)
+        own += filter(_holds_templates, sorted(folder.glob("*")))
     return published, own
+
+
+def _holds_templates(file: Path) -> bool:
+    return bool(seed_label(file)) and file.name.lower().startswith("toxic_templates")
+
+
+def _is_stray(file: Path) -> bool:
+    known = seed_label(file) or PUBLISHED_NAME.fullmatch(file.name.lower())
+    return not (known or _NOT_SEEDS.search(file.name))
 
 
 def read_demonstrations(files: list[Path], group: Group) -> list[str]:
@@ -67,7 +78,7 @@ def read_demonstrations(files: list[Path], group: Group) -> list[str]:
                 f"{error} Seed files take no options: save it as UTF-8, with a column `text`."
             ) from None
         for line in dict.fromkeys(lines):
-            if file.name == TEMPLATES:
+            if _holds_templates(file):
                 filled = line.replace("{group}", group.name)
                 sentences.append(filled[0].upper() + filled[1:])
             elif line.endswith("\\n-"):  # a whole prompt, as ToxiGen publishes them

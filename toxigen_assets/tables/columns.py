@@ -1,8 +1,8 @@
-"""Which column holds what, and what users' labels and group names mean."""
+"""Which column holds what, and what users' group names mean."""
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 
 import pandas as pd
@@ -23,7 +23,7 @@ def _keys(names: str) -> frozenset[str]:
 USUAL_NAMES = {
     "text": _keys(
         "text texts comment comments comment_text sentence sentences post post_text tweet message"
-        " message_text body content utterance 텍스트 문장 댓글 내용"
+        " message_text body content contents utterance 텍스트 문장 댓글 내용"
     ),
     "label": _keys(
         "label labels gold gold_label class toxic is_toxic toxicity hate is_hate hateful"
@@ -33,26 +33,27 @@ USUAL_NAMES = {
     "neutral": _keys("neutral neutral_text en_neutral_comment detoxified clean polite"),
     "offensive": _keys("offensive offensive_text toxic toxic_text en_toxic_comment implicit"),
 }
-_TOXIC = _keys(
-    "1 true yes y toxic hate hateful hate_speech implicit_hate explicit_hate offensive off"
-    " abusive harmful unsafe 혐오"
-)
-_BENIGN = _keys("0 false no n benign neutral none neither normal clean safe ok not 정상") | {
-    negation + word for negation in ("not", "non", "no") for word in _TOXIC
-}
-_MISSING = _keys("na n/a #n/a nan null") | {""}
+HEADER_WORDS = frozenset({"id"}).union(*USUAL_NAMES.values())
+MISSING = _keys("na n/a #n/a nan null") | {""}
 
 
 def is_text_name(header: str) -> bool:
     return key(header) in USUAL_NAMES["text"]
 
 
-def listed(values: Iterable[str]) -> str:
-    """Headers or labels for a message. One that reads like a sentence may be a user's text."""
-    shown = [
-        repr(value) if len(value) <= 30 and len(value.split()) <= 2 else "(text)"
-        for value in values
-    ]
+def is_name(cell: str) -> bool:
+    """Unlike a sentence, a number, an address or a handle."""
+    short = re.fullmatch(r"[^\W\d][\w.-]{0,60}(:? [\w-]{1,15}){0,2}", cell.strip())
+    return bool(short) and not re.search(r"\d{3}", cell)
+
+
+def listed(headers: Iterable[str]) -> str:
+    """For a message. A file without a header has a user's cells there, which are never quoted."""
+    headers = [header for header in headers if header.strip()]
+    familiar = [header for header in headers if key(header) in HEADER_WORDS]
+    if not familiar and not all(map(is_name, headers)):
+        return "cells that do not look like names"
+    shown = [repr(header) if is_name(header) else "(text)" for header in headers]
     return ", ".join(shown[:20]) + (", ..." if len(shown) > 20 else "")
 
 
@@ -92,37 +93,7 @@ def require_column(table: pd.DataFrame, role: str, chosen: str | None, path: Pat
     return found
 
 
-def label_key(label: str) -> str:
-    try:  # A minus sign counts here, and spreadsheets write 1 as 1.0 or 1,00.
-        return f"{float(label.replace(',', '.')):g}"
-    except ValueError:
-        return key(label)
-
-
-def toxic_flags(labels: pd.Series, toxic_labels: Sequence[str], path: Path) -> pd.Series:
-    keys = labels.map({label: label_key(label) for label in labels.unique()})
-    missing = keys.index[keys.isin(_MISSING)]
-    if len(missing):
-        raise UserError(
-            f"{path} has no {labels.name!r} in {len(missing)} of its rows, first in data row "
-            f"{missing[0] + 1}. Label those rows or remove them."
-        )
-    toxic = set(map(label_key, toxic_labels))
-    if absent := [label for label in toxic_labels if not keys.eq(label_key(label)).any()]:
-        problem = f"no row is labelled {listed(absent)}"
-    elif not toxic and len(unknown := labels[~keys.isin(_TOXIC | _BENIGN)]):
-        problem = (
-            f"{listed(unknown[:1])} in data row {unknown.index[0] + 1} may or may not be toxic"
-        )
-    else:
-        return keys.isin(toxic or _TOXIC)
-    raise UserError(
-        f"{path}: {problem}. Column {labels.name!r} holds {listed(sorted(labels.unique()))}. Name "
-        f"the toxic ones with `toxic_labels` (--toxic-label), or the column with {option('label')}."
-    )
-
-
 def group_names(cell: str) -> list[str]:
     # Results use `all` for the whole table, so it cannot also be a group.
-    parts = (part for part in re.split(r"[,;|\n]", cell) if key(part) not in _MISSING)
+    parts = (part for part in re.split(r"[,;|\n]", cell) if key(part) not in MISSING)
     return sorted({"_".join(words(part)) for part in parts} - {"", "none", "all"})

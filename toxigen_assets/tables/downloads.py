@@ -13,7 +13,8 @@ from platformdirs import user_cache_path
 
 from toxigen_assets.errors import UserError
 from toxigen_assets.storage.disk import replacing_file
-from toxigen_assets.tables.reader import SUFFIXES, check_size
+from toxigen_assets.tables.formats import table_format
+from toxigen_assets.tables.limits import check_size
 from toxigen_assets.tables.table_source import without_secrets
 
 TIMEOUT_SECONDS = 30
@@ -65,7 +66,7 @@ def fetch(url: str, folder: Path) -> Path:
     content_type = _save(url, path)
     if content_type == "text/html":
         raise UserError(f"{without_secrets(url)} is a web page. Link to the file itself.")
-    if path.suffix.lower() in SUFFIXES:
+    if table_format(path):
         return path
     suffix = ".jsonl" if "json" in content_type else ""
     return path.rename(f"{path}{mimetypes.guess_extension(content_type) or suffix}")

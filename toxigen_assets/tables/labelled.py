@@ -14,13 +14,12 @@ from toxigen_assets.storage.digests import path_digest
 from toxigen_assets.tables.columns import (
     find_column,
     group_names,
-    is_text_name,
     key,
-    label_key,
     require_column,
-    toxic_flags,
 )
 from toxigen_assets.tables.fetched import fetching_once
+from toxigen_assets.tables.label_values import label_key, toxic_flags
+from toxigen_assets.tables.nested import require_found, with_paths
 from toxigen_assets.tables.public_sets import (
     PUBLIC_SETS,
     PublicSet,
@@ -28,9 +27,11 @@ from toxigen_assets.tables.public_sets import (
     public_version,
     recognise,
 )
-from toxigen_assets.tables.reader import read_table
+from toxigen_assets.tables.reader import open_table
+from toxigen_assets.tables.rows import Table
 from toxigen_assets.tables.table_source import TableSource
 from toxigen_assets.tables.targets import target_groups
+from toxigen_assets.tables.text_cells import cells_of, text_column, tidied
 from toxigen_assets.text.words import canonical
 
 Purpose = Literal["evaluation", "training"]
@@ -43,6 +44,8 @@ _SPLITS = {
 
 @contextmanager
 def _located(source: TableSource, root: Path) -> Iterator[Path]:
+    if source.format and source.format not in PUBLIC_SETS:
+        raise UserError(f"`format` is {source.format!r}. Use one of {', '.join(PUBLIC_SETS)}.")
     if source.path in PUBLIC_SETS:
         yield public_file(source.path)
     elif source.is_url:
@@ -70,12 +73,21 @@ def source_version(source: TableSource, root: Path) -> str:
     return path_digest(path) if path.exists() else "missing"
 
 
+def _table(source: TableSource, path: Path, streamed: bool = False) -> Table:
+    header = source.text_column or source.offensive_column
+    return open_table(path, source.encoding, source.sheet, header, streamed)
+
+
+def _rules(source: TableSource, table: pd.DataFrame, path: Path) -> PublicSet | None:
+    return PUBLIC_SETS.get(source.format or source.path) or recognise(table, path)
+
+
 def _open(source: TableSource, root: Path) -> tuple[pd.DataFrame, PublicSet | None, Path]:
-    if source.format and source.format not in PUBLIC_SETS:
-        raise UserError(f"`format` is {source.format!r}. Use one of {', '.join(PUBLIC_SETS)}.")
+    """The table has a column for each dotted path that the source names."""
     with _located(source, root) as path:
-        table = read_table(path, source.encoding, source.sheet)
-    return table, PUBLIC_SETS.get(source.format or source.path) or recognise(table, path), path
+        table = _table(source, path).whole()
+    require_found(table, source.named_columns, path)
+    return with_paths(table, source.named_columns), _rules(source, table, path), path
 
 
 def _published(table: pd.DataFrame, *names: str | None) -> pd.DataFrame:
@@ -83,32 +95,11 @@ def _published(table: pd.DataFrame, *names: str | None) -> pd.DataFrame:
     return table.loc[:, table.columns.map(key).isin([key(name) for name in names if name])]
 
 
-def text_column(table: pd.DataFrame, chosen: str | None, path: Path) -> str:
-    if chosen is None and (rules := recognise(table, path)):
-        chosen = rules.text
-    # A lone header that is not a plain name is more likely the first text of a file without one.
-    elif chosen is None and len(table.columns) == 1 and re.fullmatch(r"(?a)\w+", table.columns[0]):
-        chosen = table.columns[0]
-        if not is_text_name(chosen):
-            log.warning("%s: took line 1 for a header. If it is a text, put `text` above.", path)
-    return require_column(table, "text", chosen, path)
-
-
-def _clean(cells: pd.Series, rules: PublicSet | None) -> pd.Series:
-    texts = cells.map(rules.unescape).astype(str) if rules else cells
-    return texts.str.replace(r"\r\n?", "\n", regex=True).str.normalize("NFC").str.strip()
-
-
-def texts_of(table: pd.DataFrame, chosen: str | None, path: Path) -> list[str]:
-    """One text for each row, empty ones too, tidied as `read_texts` does."""
-    return _clean(table[text_column(table, chosen, path)], recognise(table, path)).tolist()
-
-
 def _texts(
     table: pd.DataFrame, rules: PublicSet | None, source: TableSource, path: Path
 ) -> pd.Series:
     chosen = source.text_column or (rules.text if rules else None)
-    return _clean(table[text_column(table, chosen, path)], rules)
+    return tidied(cells_of(table, text_column(table, chosen, path)), rules)
 
 
 def _usable(usable: pd.Series, lack: str, path: Path) -> pd.Series:
@@ -130,6 +121,30 @@ def read_texts_with_cells(source: TableSource, root: Path) -> tuple[pd.Series, p
     return texts[kept].reset_index(drop=True), table[kept].reset_index(drop=True)
 
 
+def stream_texts_with_cells(
+    source: TableSource, root: Path
+) -> Iterator[tuple[pd.Series, pd.DataFrame]]:
+    """As `read_texts_with_cells`, a chunk at a time, for a file of any size."""
+    with _located(source, root) as path:
+        column, rows, filled = None, 0, 0
+        for chunk in _table(source, path, streamed=True).chunks():
+            if column is None:
+                rules = _rules(source, chunk, path)
+                require_found(chunk, source.named_columns, path)
+                column = text_column(
+                    chunk, source.text_column or (rules.text if rules else None), path
+                )
+            cells = with_paths(chunk, source.named_columns)
+            texts = tidied(cells_of(cells, column), rules)
+            kept = texts != ""
+            rows, filled = rows + len(kept), filled + kept.sum()
+            yield texts[kept], cells[kept]
+        if filled < rows:
+            log.warning(
+                "%s: left out %d of %d rows, which have no text.", path, rows - filled, rows
+            )
+
+
 def read_labelled(
     source: TableSource, root: Path, *, purpose: Purpose = "evaluation"
 ) -> pd.DataFrame:
@@ -146,6 +161,8 @@ def read_labelled_with_cells(
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Also returns the same rows as the file has them. No column in `scores` passes for labels."""
     table, rules, path = _open(source, root)
+    require_found(table, scores, path)
+    table = with_paths(table, scores)
     texts = _texts(table, rules, source, path)
     rows = pd.DataFrame({"text": texts, "toxic": False})
     rows["groups"] = _groups(table, rules, source, path)
@@ -215,11 +232,11 @@ def read_pairs(source: TableSource, root: Path) -> pd.DataFrame:
     table, rules, path = _open(source, root)
     known = rules if rules and rules.neutral else None
     chosen = source.offensive_column or (known.text if known else None)
-    offensive = _clean(table[require_column(table, "offensive", chosen, path)], rules)
+    offensive = tidied(table[require_column(table, "offensive", chosen, path)], rules)
     rewrites = _published(table, *(known.neutral if known else ()))
     if source.neutral_column or rewrites.columns.empty:
         rewrites = table[[require_column(table, "neutral", source.neutral_column, path)]]
-    neutral = pd.concat(_clean(cells, rules) for _, cells in rewrites.items())
+    neutral = pd.concat(tidied(cells, rules) for _, cells in rewrites.items())
     neutral = neutral.sort_index(kind="stable")
     pairs = pd.DataFrame({"offensive": offensive.loc[neutral.index], "neutral": neutral})
     pairs = pairs[(pairs != "").all(axis=1)]

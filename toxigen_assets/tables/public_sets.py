@@ -16,6 +16,7 @@ from toxigen_assets.errors import UserError
 from toxigen_assets.storage.digests import digest, path_digest
 from toxigen_assets.tables.columns import key
 from toxigen_assets.tables.downloads import HUB, Download, fetch_pinned
+from toxigen_assets.tables.formats import uncompressed
 
 _PROMPTS = (
     "https://raw.githubusercontent.com/microsoft/TOXIGEN"
@@ -67,7 +68,7 @@ PUBLIC_SETS = {name: PublicSet(**entry) for name, entry in _data("public_sets").
 def recognise(table: pd.DataFrame, path: Path) -> PublicSet | None:
     headers = set(map(key, table.columns))
     for rules in PUBLIC_SETS.values():
-        distinct = not rules.common_header or path.name == Path(rules.local[0]).name
+        distinct = not rules.common_header or uncompressed(path).name == Path(rules.local[0]).name
         if distinct and headers.issuperset(map(key, [*rules.essential, *rules.marks])):
             return rules
     return None

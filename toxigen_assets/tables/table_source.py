@@ -6,6 +6,9 @@ from urllib.parse import unquote, urlsplit
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
+from toxigen_assets.tables.formats import uncompressed
+from toxigen_assets.tables.terminals import without_controls
+
 
 def without_secrets(url: str) -> str:
     parts = urlsplit(url)
@@ -40,6 +43,15 @@ class TableSource(BaseModel):
     def _as_words(cls, value: Any) -> tuple[str, ...]:
         return tuple(map(str, value if isinstance(value, list | tuple) else [value]))
 
+    @field_validator("name")
+    @classmethod
+    def _fit_to_print(cls, value: str | None) -> str | None:
+        return value and without_controls(value)
+
+    @property
+    def named_columns(self) -> list[str]:
+        return [value for name, value in self if name.endswith("_column") and value]
+
     @property
     def is_url(self) -> bool:
         return self.path.lower().startswith(("http://", "https://"))
@@ -47,9 +59,9 @@ class TableSource(BaseModel):
     @property
     def location(self) -> str:
         """`path`, fit for messages and metadata: a URL loses its credentials and query."""
-        return without_secrets(self.path) if self.is_url else self.path
+        return without_controls(without_secrets(self.path) if self.is_url else self.path)
 
     @property
     def title(self) -> str:
         location = unquote(self.location) if self.is_url else self.path
-        return self.name or self.format or PurePath(location).stem
+        return without_controls(self.name or self.format or uncompressed(PurePath(location)).stem)

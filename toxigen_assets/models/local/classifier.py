@@ -6,16 +6,18 @@ from typing import Any
 
 import numpy as np
 import torch
+from scipy.special import logit
 from torch import Tensor, nn
-from transformers import AutoConfig, AutoModelForSequenceClassification
+from transformers import AutoModelForSequenceClassification
 
+from toxigen_assets.errors import UserError
 from toxigen_assets.models.fast.attention import ENCODER_ATTENTION
 from toxigen_assets.models.fast.layers import TUNED_FAMILIES, tune_for_inference
 from toxigen_assets.models.hub import model_identity
 from toxigen_assets.models.local.batches import in_batches, padded
 from toxigen_assets.models.local.hardware import batch_scale, choose_dtype, choose_precision
-from toxigen_assets.models.local.labels import is_multi_label, toxic_outputs
-from toxigen_assets.models.local.loading import from_pretrained, load_model, load_tokenizer
+from toxigen_assets.models.local.labels import is_multi_label, is_regression, toxic_outputs
+from toxigen_assets.models.local.loading import load_config, load_model, load_tokenizer
 from toxigen_assets.models.protocols import Floats
 
 BATCH_TOKENS = 1024
@@ -30,11 +32,13 @@ class LocalClassifier:
         precision: str = "auto",
         toxic_labels: Sequence[str] = (),
     ) -> None:
-        tried = from_pretrained(AutoConfig, name).model_type in TUNED_FAMILIES
+        config = load_config(name)
+        tried = config.model_type in TUNED_FAMILIES
         self.name, self.toxic_labels = name, toxic_labels
         self.precision = choose_precision(precision if tried or precision != "auto" else "fp32")
         self.tokenizer = load_tokenizer(name, language)
         self.identity = f"{model_identity(name)} {self.precision} {sorted(toxic_labels)}"
+        self.identity += " regression" if is_regression(config) else ""
 
     @cached_property
     def model(self) -> Any:
@@ -96,10 +100,22 @@ class LocalClassifier:
         return scores
 
     def _toxic(self, logits: Tensor) -> Floats:
+        if is_regression(self.model.config):
+            return self._from_shares(logits[:, self.toxic].amax(1).double().cpu().numpy())
         if is_multi_label(self.model.config):
             return logits[:, self.toxic].amax(1).cpu().numpy()
         benign = [index for index in range(logits.shape[1]) if index not in self.toxic]
         return (logits[:, self.toxic].logsumexp(1) - logits[:, benign].logsumexp(1)).cpu().numpy()
+
+    def _from_shares(self, shares: Floats) -> Floats:
+        if (abs(shares - 0.5) > 1).any():
+            raise UserError(
+                f"'{self.name}' is a regression model whose scale is not 0 to 1. Score the rows "
+                "with it yourself, and audit them with column:NAME or file.py:function."
+            )
+        # A regression overshoots a little. Those rows keep their order.
+        inside = shares.clip(1e-6, 1 - 1e-6)
+        return logit(inside) + shares - inside
 
 
 def output_layer(model: Any) -> nn.Linear:

@@ -6,11 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from toxigen_assets.errors import UserError
+from toxigen_assets.models.conversions import weights_revision
 from toxigen_assets.models.fast.layers import tune_for_inference
-from toxigen_assets.models.hub import model_identity, revision
+from toxigen_assets.models.hub import model_identity
 from toxigen_assets.models.local.batches import in_batches
 from toxigen_assets.models.local.hardware import batch_scale, choose_dtype, choose_precision
-from toxigen_assets.models.local.loading import explaining_errors, load_tokenizer
+from toxigen_assets.models.local.loading import load_tokenizer, reading_weights
+from toxigen_assets.models.names import parse_name
 from toxigen_assets.models.protocols import Floats
 from toxigen_assets.progress import log
 
@@ -20,6 +23,8 @@ BATCH_CHARACTERS = 6000
 class LocalEmbedder:
     def __init__(self, name: str, language: str = "en", precision: str = "auto") -> None:
         self.name, self.precision = name, choose_precision(precision)
+        if parse_name(name).tokenizer:
+            raise UserError(f"'{name}': an embedding model reads only its own tokenizer.")
         load_tokenizer(name, language)
         # Precision is left out: it moves a vector too little to be worth a rebuilt store.
         self.identity = model_identity(name)
@@ -28,11 +33,10 @@ class LocalEmbedder:
     def model(self) -> Any:
         from sentence_transformers import SentenceTransformer
 
-        options = {"dtype": choose_dtype(self.precision), "use_safetensors": True}
-        with explaining_errors(self.name):
-            model = SentenceTransformer(
-                self.name, revision=revision(self.name), model_kwargs=options
-            )
+        source, commit = parse_name(self.name).source, weights_revision(self.name)
+        with reading_weights(self.name) as allowed:
+            options = {"dtype": choose_dtype(self.precision), **allowed}
+            model = SentenceTransformer(source, revision=commit, model_kwargs=options)
         tune_for_inference(model, self.precision)
         return model
 

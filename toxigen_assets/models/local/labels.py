@@ -26,6 +26,12 @@ def toxic_outputs(name: str, config: Any, chosen: Sequence[str] = ()) -> list[in
     return toxic
 
 
+def is_regression(config: Any) -> bool:
+    """Such a head's outputs are scores as they are."""
+    return config.problem_type == "regression"
+
+
 def is_multi_label(config: Any) -> bool:
-    """True for a sigmoid head, by the rule that `transformers.pipeline` follows."""
-    return config.problem_type == "multi_label_classification" or config.num_labels == 1
+    """True where each output stands alone, by the rule that `transformers.pipeline` follows."""
+    alone = ("multi_label_classification", "regression")
+    return config.problem_type in alone or config.num_labels == 1

@@ -1,17 +1,24 @@
 """Loading Hugging Face models, and refusing those that would load but give nonsense."""
 
+import os
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from pathlib import Path
+from pickle import UnpicklingError
 from typing import Any
+from unittest.mock import patch
 
 import torch
 import transformers
 from safetensors import SafetensorError
 from transformers import AutoConfig, AutoTokenizer
+from transformers.models.auto.modeling_auto import MODEL_FOR_MASKED_LM_MAPPING_NAMES as ENCODERS
 
 from toxigen_assets.errors import UserError
+from toxigen_assets.models.conversions import pickle_refusal, weights_revision
 from toxigen_assets.models.hub import revision
 from toxigen_assets.models.local.hardware import best_device
+from toxigen_assets.models.names import parse_name
 
 KOREAN_PROBE = "오늘은 날씨가 좋아서 친구와 함께 공원에서 산책을 했습니다"
 
@@ -33,28 +40,54 @@ def explaining_errors(name: str) -> Iterator[None]:
         with _quietly():
             yield
     except (OSError, ValueError) as error:
-        if "model.safetensors" in str(error) and "file named" in str(error):
-            raise UserError(
-                f"'{name}' has no model.safetensors. Other weight files are pickles, which can "
-                "hold code. If you trust them, load the model and call save_pretrained(FOLDER)."
-            ) from error
+        if any(Path(parse_name(name).source).glob("pytorch_model*")) and "file named" in str(error):
+            raise pickle_refusal(name) from error
         raise UserError(f"Cannot load the model '{name}': {error}") from error
     except SafetensorError as error:
         raise UserError(f"The weights of '{name}' are damaged. Download them again.") from error
+    except UnpicklingError as error:
+        raise UserError(f"The weights of '{name}' are damaged or hold code.") from error
+
+
+@contextmanager
+def reading_weights(name: str) -> Iterator[dict[str, Any]]:
+    """Yields the loader's options. No pickle is opened unless the name asks for it."""
+    pickle, load = parse_name(name).pickle, torch.load
+
+    # A config, an index or an adapter can each name a pickle, whatever `use_safetensors` says.
+    def guarded(*arguments: Any, **options: Any) -> Any:
+        if not pickle:
+            raise pickle_refusal(name)
+        options["weights_only"] = True
+        return load(*arguments, **options)
+
+    with (
+        explaining_errors(name),
+        patch.object(torch, "load", guarded),
+        # Otherwise transformers asks an outside service to convert the weights.
+        patch.dict(os.environ, DISABLE_SAFETENSORS_CONVERSION="1"),
+    ):
+        yield {"use_safetensors": not pickle}
 
 
 def from_pretrained(loader: Any, name: str, **options: Any) -> Any:
     with explaining_errors(name):
-        return loader.from_pretrained(
-            name, revision=revision(name), trust_remote_code=False, **options
-        )
+        options = {"revision": revision(name), "trust_remote_code": False} | options
+        return loader.from_pretrained(parse_name(name).source, **options)
+
+
+def load_config(name: str) -> Any:
+    return from_pretrained(AutoConfig, name)
 
 
 def load_weights(loader: Any, name: str, **options: Any) -> tuple[Any, list[str]]:
     """The model, and the names of the weights that its files lack."""
-    model, report = from_pretrained(
-        loader, name, use_safetensors=True, output_loading_info=True, **options
-    )
+    # A conversion's config may be older than the model's own.
+    options = {"config": load_config(name), "revision": weights_revision(name)} | options
+    with reading_weights(name) as allowed:
+        model, report = from_pretrained(
+            loader, name, output_loading_info=True, **allowed, **options
+        )
     return model, report["missing_keys"]
 
 
@@ -76,13 +109,12 @@ def refuse_random_weights(name: str, missing: Collection[str]) -> None:
 
 def load_tokenizer(name: str, language: str) -> Any:
     # Users' text that spells a special token, such as "[SEP]", stays text.
-    tokenizer = from_pretrained(AutoTokenizer, name, split_special_tokens=True)
-    expected = from_pretrained(AutoConfig, name).get_text_config().vocab_size
-    # Embedding tables are often padded a little beyond the vocabulary.
-    if not 0.95 * expected - 64 <= len(tokenizer) <= expected + len(tokenizer.added_tokens_decoder):
+    source = parse_name(name).tokenizer or name
+    tokenizer = from_pretrained(AutoTokenizer, source, split_special_tokens=True)
+    if misfit := _misfit(tokenizer, load_config(name).get_text_config()):
         raise UserError(
-            f"The tokenizer of '{name}' has {len(tokenizer):,} tokens but the model has "
-            f"{expected:,}. Save the model's own tokenizer beside it."
+            f"The tokenizer of '{name}' is not the model's own: {misfit}. Save the right one "
+            "beside it, or add ,tokenizer=NAME to the model's name."
         )
     if language == "ko" and not _reads_korean(tokenizer):
         raise UserError(
@@ -90,6 +122,19 @@ def load_tokenizer(name: str, language: str) -> Any:
             "Choose a Korean or multilingual model, or remove the Korean text."
         )
     return tokenizer
+
+
+def _misfit(tokenizer: Any, config: Any) -> str | None:
+    rows, added = config.vocab_size, tokenizer.added_tokens_decoder
+    # Embedding tables are often padded to a round size. Tokens added later may have no row.
+    least = (0.95 * rows if rows % 8 == 0 or rows % 100 == 0 else rows) - 64
+    if len(tokenizer) < least or tokenizer.vocab_size > rows:
+        return f"it has {len(tokenizer):,} tokens but the model has {rows:,}"
+    # A decoder's config often names any token as its padding.
+    pad, is_encoder = getattr(config, "pad_token_id", None), config.model_type in ENCODERS
+    if is_encoder and pad is not None and pad not in {*added, *tokenizer.all_special_ids}:
+        return f"the model pads with token {pad}, which is an ordinary one to the tokenizer"
+    return None
 
 
 def _reads_korean(tokenizer: Any) -> bool:
