@@ -6,6 +6,8 @@ import unicodedata
 
 import regex
 
+from toxigen_assets.slang.phones import without_phones
+
 _ENTITY = re.compile(r"&(?:amp;)*(#?\w{1,31};)")
 _INVISIBLE = regex.compile(r"(?V1)[\p{Default_Ignorable_Code_Point}\p{Cc}\p{Cs}--\s]")
 _PILED_ACCENTS = regex.compile(r"(?<=\p{M}{4})\p{M}+")  # NFC sorts a pile in quadratic time
@@ -19,6 +21,8 @@ _ADDRESS = re.compile(
     r"""
       (?:https?:|(?<![a-z])www\.(?=\w))\S*                          # link
     | (?<![\w.+-])[\w.+-]++@[\w-]++(?:\.[\w-]++)+                   # email
+    | (?<![\w.+-])[\w.+-]++\ ?[\[(]at[\])]\ ?[\w-]++                # email, spelled out
+      (?:(?:\.|\ ?[\[(]dot[\])]\ ?)[\w-]++)+
     | (?<![a-z0-9])(?:
         (?:[a-z0-9-]{1,63}+\.){1,5}                                 # link without a scheme
         (?:[a-z]{2,12}/\S*|(?:com|net|org|edu|gov|io|gg|kr|uk)(?![a-z0-9]))
@@ -26,28 +30,26 @@ _ADDRESS = re.compile(
       | /?u/[\w-]{3,}                                               # Reddit handle
       )
     | @[a-z]*+[\d_]\w*                                              # handle stuck to a word
-    | <@[!&]?\d+>                                                   # Discord mention
+    | <[@\#][!&]?\w++(?:\|[^<>]*+)?>                                # Discord or Slack mention
+    | (?<![\w.])[\w.]{2,32}+\#\d{4,5}(?!\d)                         # gamer tag
+    | (?<![\d.])(?=[\d.]{0,9}\d{3})(?:[12]?\d?\d\.){3}(?!000)[12]?\d?\d(?!\.?\d)  # IP address
     | >>\d+                                                         # reply id
     """,
     re.IGNORECASE | re.VERBOSE,
 )
-_PHONE = re.compile(
-    r"""
-    (?<!\d)(?:
-      \(?(?:\+|0)\d(?:[ ().–-]{0,3}\d){7,13}                        # international, or Korean
-    | (?:1[ .–-]?)?\(?\d{3}[ ).–-]{0,3}\d{3}[ .–-]{0,3}\d{4}        # North American
-    | \d{3}-(?!\d\d00)\d{4}                                         # local, unlike "500-1000"
-    )(?!\d)
-    """,
-    re.VERBOSE,
+_TAG = re.compile(
+    r"</?(?:a|b|i|u|s|p|br|em|strong|span|div|img|code|pre|blockquote|ul|ol|li)"
+    r"(?: [\w-]++=[^<>]*+| ?/)?>",
+    re.IGNORECASE,
 )
+_MARKDOWN_ESCAPE = re.compile(r"(?<=[\w/@])\\(?=[_.#@+-])|\\(?=_\w)")
 
 
 def clean(text: str) -> str:
-    """One line in NFC, without links, handles, reply ids, emails or phone numbers."""
+    """One line in NFC, without tags, links, handles, reply ids, emails or phone numbers."""
     text = _ENTITY.sub(lambda entity: html.unescape("&" + entity[1]), text)
     text = unicodedata.normalize("NFC", _PILED_ACCENTS.sub("", _INVISIBLE.sub("", text)))
     text = unicodedata.normalize("NFC", text.translate(_AS_TYPED))
-    for pattern in _ADDRESS, _PHONE:
-        text = " ".join(pattern.sub(" ", text).split())
-    return text
+    text = _MARKDOWN_ESCAPE.sub("", _TAG.sub(" ", text))
+    text = " ".join(_ADDRESS.sub(" ", text).split())
+    return " ".join(without_phones(text).split())
