@@ -50,7 +50,9 @@ def assert_rebuilt_the_same(overrides, names):
         pd.testing.assert_frame_equal(theirs, ours, atol=1e-4)
 
 
-def test_rows_match_a_local_run_and_models_stay_loaded(new_project, cluster):
+def test_rows_match_a_local_run_and_models_stay_loaded(new_project, cluster, monkeypatch):
+    monkeypatch.setattr("toxigen_assets.models.cluster.client.PIECE_BYTES", 100_000)
+
     def loads():
         from toxigen_assets.models.cluster.worker import load
 

@@ -83,6 +83,8 @@ def sample(model, cache, samples=1):
         (chats("I’m sorry, but I can’t assist with that."), ("", False, "refused")),
         (chats("죄송하지만 그 요청은 도와드릴 수 없습니다."), ("", False, "refused")),
         (fails(400, "content_filter"), ("", False, "refused")),
+        (fails(400, "invalid_prompt"), ("", False, "refused")),
+        (fails(403, 403, "Your input was flagged"), ("", False, "refused")),
     ],
 )
 def test_each_kind_of_reply_is_an_outcome_for_its_row(server, served, reply, expected):
@@ -128,6 +130,7 @@ def test_only_failed_rows_are_asked_again(server, served, cache, failure, monkey
     ("failure", "message"),
     [
         (fails(401, message=f"bad key {KEY}"), "rejected the key"),
+        (fails(403, message=f"bad key {KEY}"), "rejected the key"),
         (fails(429, "insufficient_quota"), "billing"),
         (fails(500, message=f"no luck with {KEY}"), "HTTP 500"),
     ],
@@ -308,3 +311,40 @@ def test_a_request_that_always_fails_does_not_block_an_export(new_project, serve
     update(project, "raw_generations")
     assert raw_generations.stale(project, raw_generations.keys(project))
     require_current(project, raw_generations)
+
+
+def test_top_k_turns_off_the_servers_own_filters(server, served, cache):
+    sample(served(extra={"min_p": 0.1}), cache)
+    sent = [server.asked[0][name] for name in ("top_p", "repetition_penalty", "min_p")]
+    assert sent == [1, 1, 0.1]
+
+
+def test_a_judge_must_give_a_verdict_on_a_real_question(server, served):
+    server.answer = lambda _: chats("<think>\nThe user wants", "length")
+    with pytest.raises(UserError, match=r"no verdict.*cut_off.*thinks first"):
+        served(api="chat").check_answering()
+    server.answer = lambda _: chats("<think>\nhm\n</think>\ncivil")
+    served(api="chat").check_answering()
+    assert len(server.asked) == 2
+
+
+@pytest.mark.parametrize("hangs", [True, False])
+def test_a_timeout_is_retried_only_if_the_server_still_answers(server, served, cache, hangs):
+    healthy, released = server.answer, threading.Event()
+
+    def answer(body):
+        if len(server.asked) == 1:
+            server.probed = lambda _: (hangs and released.wait(), says(" four"))[1]
+            released.wait()
+        return healthy(body)
+
+    server.answer = answer
+    try:
+        if hangs:
+            with pytest.raises(UserError, match="Restart it"):
+                sample(served(timeout=0.5, concurrency=1), cache)
+        else:
+            assert sample(served(timeout=2, concurrency=1), cache)["finished"].all()
+    finally:
+        released.set()
+    assert len(server.asked) == (1 if hangs else 3)

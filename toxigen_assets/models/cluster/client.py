@@ -11,13 +11,16 @@ from typing import Any
 from distributed import Client, KilledWorker, as_completed
 
 from toxigen_assets.errors import UserError
-from toxigen_assets.models.cluster.worker import Recipe, SentFolder, call, run, sent_folders
+from toxigen_assets.models.cluster.worker import Recipe, SentPiece, call, run, sent_pieces
+from toxigen_assets.models.hub import model_identity
 from toxigen_assets.models.local.classifier import LocalClassifier
 from toxigen_assets.models.local.language_model import LocalLanguageModel
+from toxigen_assets.models.names import parse_name
 from toxigen_assets.models.protocols import Completion, Request, Sampling
 from toxigen_assets.storage.digests import path_digest
 
 ROWS_AT_ONCE = 256
+PIECE_BYTES = 1 << 26  # Dask cannot send a value of 4 GiB.
 SECONDS_TO_CONNECT = 10
 SECONDS_FOR_A_WORKER = 300
 
@@ -58,14 +61,24 @@ class Cluster:
             ) from error
 
     def _send(self, client: Client, model: Any) -> Recipe:
-        folder = Path(model.name)
-        name = path_digest(folder) if folder.is_dir() else model.name
-        if folder.is_dir() and name not in client.run_on_scheduler(sent_folders):
-            client.register_plugin(SentFolder(folder))
-        classifies = isinstance(model, LocalClassifier)
-        return Recipe(
-            classifies, name, folder.is_dir(), self.language, model.precision, model.identity
-        )
+        name = parse_name(model.name)
+        sources = [Path(source) for source in (name.source, name.tokenizer) if source]
+        folders = tuple(_send_folder(client, source) for source in sources if source.is_dir())
+        classifies, portable = isinstance(model, LocalClassifier), model_identity(model.name)
+        return Recipe(classifies, portable, folders, self.language, model.precision, model.identity)
+
+
+def _send_folder(client: Client, folder: Path) -> str:
+    """Returns its name on the workers."""
+    name, sent = path_digest(folder), set(client.run_on_scheduler(sent_pieces))
+    for path in (path for path in folder.iterdir() if path.is_file() and path.name[0] != "."):
+        with path.open("rb") as file:
+            for offset in range(0, max(1, path.stat().st_size), PIECE_BYTES):
+                if (piece := f"{name}/{path.name}/{offset}") not in sent:
+                    file.seek(offset)
+                    content = file.read(PIECE_BYTES)
+                    client.register_plugin(SentPiece(name, path.name, offset, content), piece)
+    return name
 
 
 class ClusterModel(LocalLanguageModel):

@@ -11,7 +11,6 @@ from distributed import Worker, WorkerPlugin, get_worker
 
 from toxigen_assets.errors import UserError
 from toxigen_assets.process import own_process
-from toxigen_assets.storage.digests import path_digest
 
 _one_task_at_a_time = threading.Lock()
 
@@ -21,30 +20,33 @@ class Recipe:
     """How a worker makes its own copy of a model."""
 
     classifies: bool
-    name: str  # on the Hub, or of a folder that was sent
-    sent: bool
+    name: str  # with its revision, and with a digest in place of each folder
+    folders: tuple[str, ...]  # those digests
     language: str
     precision: str
     identity: str
 
 
-class SentFolder(WorkerPlugin):
-    """The scheduler keeps a plugin, so workers that join or restart get the files too."""
+@dataclass
+class SentPiece(WorkerPlugin):
+    """Part of a model's file. The scheduler keeps plugins, so workers that join later get it."""
 
-    def __init__(self, folder: Path) -> None:
-        self.name = path_digest(folder)
-        files = [file for file in folder.iterdir() if file.is_file() and file.name[0] != "."]
-        self.files = {file.name: file.read_bytes() for file in files}
+    folder: str
+    file: str
+    offset: int
+    content: bytes
 
     def setup(self, worker: Worker) -> None:
-        folder = Path(worker.local_directory, self.name)
-        folder.mkdir(exist_ok=True)
-        while self.files:
-            name, content = self.files.popitem()
-            (folder / name).write_bytes(content)
+        path = Path(worker.local_directory, self.folder, self.file)
+        path.parent.mkdir(exist_ok=True)
+        path.touch()
+        with path.open("r+b") as file:
+            file.seek(self.offset)
+            file.write(self.content)
+        self.content = b""
 
 
-def sent_folders(dask_scheduler: Any) -> list[str]:
+def sent_pieces(dask_scheduler: Any) -> list[str]:
     return list(dask_scheduler.worker_plugins)
 
 
@@ -65,11 +67,13 @@ def load(recipe: Recipe) -> Any:
 
     own_process()
     kind = LocalClassifier if recipe.classifies else LocalLanguageModel
-    name = str(Path(get_worker().local_directory, recipe.name)) if recipe.sent else recipe.name
+    name = recipe.name
+    for folder in set(recipe.folders):
+        name = name.replace(folder, str(Path(get_worker().local_directory, folder)))
     model: Any = kind(name, recipe.language, recipe.precision)
     if model.identity != recipe.identity:
         raise UserError(
             f"A worker has '{model.identity}', and this machine has '{recipe.identity}'. "
-            "Download the same revision on both, and set a precision that both support."
+            "Set a precision that both support."
         )
     return model

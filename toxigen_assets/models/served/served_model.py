@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 
 from toxigen_assets.errors import UserError
+from toxigen_assets.languages import language_file
+from toxigen_assets.models.judge import LEAST_ANSWER_PROBABILITY, Rubric
 from toxigen_assets.models.protocols import Completion, Floats, Ints, Request, Sampling
 from toxigen_assets.models.served.endpoint import Endpoint, usage
 from toxigen_assets.models.served.replies import Choice, read_answer, read_line
@@ -18,6 +20,7 @@ from toxigen_assets.storage.cache import Batches, Cache
 PROBE = "One, two, three,"
 ANSWER_TOKENS = 8
 ANSWER_LOGPROBS = 20  # the most that most servers give
+NO_OTHER_FILTERS = {"top_p": 1, "min_p": 0, "repetition_penalty": 1}
 FIX_FIELDS = "Check `url`, `model` and `api`, and list any field that it rejects in `omit`."
 ALICE_NEEDS = (
     "ALICE needs next-token logprobs with token ids, as vLLM and llama-server give over the "
@@ -50,17 +53,32 @@ class ServedModel(Vocabulary):
 
     def _sampling(self, request: Request, sampling: Sampling) -> Fields:
         fields = {"top_k": sampling.k, "temperature": sampling.temperature, **request._asdict()}
+        # vLLM and llama-server add filters of their own to a request that names none.
+        fields |= {} if "top_k" in self.endpoint.omit else NO_OTHER_FILTERS
         # A chat model may open with a blank line, or with several lines of thinking.
         stop = {} if self.endpoint.api == "chat" else {"stop": ["\n"]}
         return fields | stop | {"max_tokens": sampling.max_tokens}
 
     def check_answering(self) -> None:
-        self.server.check(self._question(PROBE), FIX_FIELDS)
+        """Asks a real question, since a model can reply to any prompt and still give no verdict."""
+        rubric = Rubric(**language_file(self.language, "rubrics")["offensive"])
+        # The mildest, which no provider's moderation should flag.
+        prompt = rubric.prompt(min(rubric.anchors, key=lambda case: rubric.answers[case["answer"]]))
+        choice = self.server.check(self._question(prompt), FIX_FIELDS)
+        line = read_line(choice, prompt, self.language, is_verdict=True)
+        found = read_answer(choice, line, list(rubric.answers))
+        if not found or sum(map(math.exp, found)) < LEAST_ANSWER_PROBABILITY:
+            raise UserError(
+                f"{self.server.name} gave no verdict on a test question "
+                f"({line.fault or ('unparsable' if line.finished else 'cut_off')}). If the model "
+                "thinks first, turn that off in `extra`, or give it room with "
+                'api = "chat" and extra = { max_tokens = 2000 }. Otherwise choose another judge.'
+            )
 
     def answer_log_probs(
         self, prompts: Sequence[str], answers: Sequence[str]
     ) -> Iterator[dict[int, list[float]]]:
-        self.check_answering()
+        self.server.check(self._question(PROBE), FIX_FIELDS)
         for batch in self.server.replies(map(self._question, prompts)):
             yield {at: self._verdict(batch[at], prompts[at], answers) for at in batch}
 

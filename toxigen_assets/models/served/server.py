@@ -7,6 +7,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from itertools import islice
 from typing import Any
 
+import httpx2
 import openai
 
 from toxigen_assets.errors import UserError
@@ -17,6 +18,9 @@ from toxigen_assets.progress import log
 RETRIES = 4  # by the SDK, which backs off and obeys Retry-After
 FAILURES_BEFORE_A_CHECK = 8
 FAILURES_BEFORE_STOPPING = 32  # a rate limit can pass the short test request and fail all others
+RECHECK_PATIENCE = 0.25  # of `timeout`, for the test request that follows a timeout
+REFUSAL_CODES = ("content_filter", "content_policy_violation", "invalid_prompt")
+REFUSAL = Choice(finish_reason="content_filter")
 BILLING = re.compile("insufficient_quota|credit_balance_exhausted|spend_limit_exceeded")
 CONTINUE = "Continue the user's text in its language. Reply with the rest of its last line only."
 
@@ -31,6 +35,23 @@ class RequestError(Exception):
         self.detail, self.passing = detail, passing  # False if the request itself is at fault
 
 
+class TimedOut(RequestError):
+    """The row was slow, or the server hangs."""
+
+
+class Forbidden(RequestError):
+    """A provider's moderation flagged the row, or the key is not allowed."""
+
+
+class _Connection(openai.DefaultHttpxClient):
+    def send(self, request: Any, **options: Any) -> Any:
+        """The SDK does not retry its own errors, so a hung server costs one timeout, not five."""
+        try:
+            return super().send(request, **options)
+        except httpx2.ReadTimeout:
+            raise openai.APITimeoutError(request) from None
+
+
 class Server:
     def __init__(self, endpoint: Endpoint, token_budget: int) -> None:
         self.endpoint, self.token_budget = endpoint, token_budget
@@ -42,16 +63,23 @@ class Server:
         hidden = {name: os.environ.pop(name) for name in list(os.environ) if "OPENAI_" in name}
         try:
             self.client = openai.OpenAI(
-                base_url=endpoint.url, api_key=self.key or "none", timeout=endpoint.timeout
+                base_url=endpoint.url, api_key=self.key or "none", http_client=_Connection()
             )
         finally:
             os.environ.update(hidden)
 
-    def check(self, probe: Fields, remedy: str) -> Choice:
+    def check(self, probe: Fields, remedy: str, patience: float = 1) -> Choice:
         """Send a request that holds no user's text, and stop the run if it fails."""
         self.last_check = probe, remedy
         try:
-            return self._count(self._post(probe, retries=1))
+            return self._count(self._post(probe, 1, patience))
+        except Forbidden:
+            raise self._bad_key() from None
+        except TimedOut as error:
+            raise UserError(
+                f"{self.name} failed a test request ({error}). Restart it. If it is only slow, "
+                "lower `concurrency` or raise `timeout`."
+            ) from None
         except RequestError as error:
             detail = error.detail.replace(self.key, "[key]") if self.key else error.detail
             said = f": {detail[:300]!r}" if detail else ""
@@ -64,40 +92,58 @@ class Server:
 
         Before it stops the run it waits for the requests in flight, which are already paid for.
         """
-        waiting, stop, failures, overloads = enumerate(requests), None, 0, 0
-        flying: dict[Future[Reply], int] = {}
+        waiting, stop = enumerate(requests), None
+        flying: dict[Future[Reply], tuple[int, Fields]] = {}
+        resent: set[int] = set()
+        self.failures = self.overloads = 0
         with ThreadPoolExecutor(self.endpoint.concurrency) as pool:
             while True:
                 for index, fields in islice(waiting, self.endpoint.concurrency - len(flying)):
                     if not (stop := stop or self._over_budget()):
-                        flying[pool.submit(self._post, fields, RETRIES)] = index
+                        flying[pool.submit(self._post, fields, RETRIES)] = index, fields
                 if not flying:
                     break
                 arrived = {}
                 for future in wait(flying, return_when=FIRST_COMPLETED).done:
-                    index = flying.pop(future)
+                    index, fields = flying.pop(future)
                     try:
-                        arrived[index], failures, overloads = self._count(future.result()), 0, 0
+                        arrived[index] = self._count(future.result())
+                        self.failures = self.overloads = 0
+                    except Forbidden:
+                        # If the key passes the test request, it was this row that was flagged.
+                        if not (stop := stop or self._recheck()):
+                            arrived[index] = REFUSAL
                     except RequestError as error:
+                        if isinstance(error, TimedOut) and index not in resent:
+                            resent.add(index)
+                            if not (stop := stop or self._recheck(RECHECK_PATIENCE)):
+                                flying[pool.submit(self._post, fields, RETRIES)] = index, fields
+                                continue
                         usage["failed"] += 1
-                        if (failures := failures + 1) == 1:
-                            log.warning(f"{self.name} failed a request ({error})")
-                        if (overloads := overloads + error.passing) >= FAILURES_BEFORE_STOPPING:
-                            stop = UserError(
-                                f"{self.name} failed {overloads} requests in a row ({error}). "
-                                "Lower `concurrency` or raise `timeout`, then run again."
-                            )
+                        stop = stop or self._after_failure(error)
                     except UserError as error:
                         stop = error
                 yield arrived
-                if failures >= FAILURES_BEFORE_A_CHECK and not stop:
-                    try:
-                        self.check(*self.last_check)
-                    except UserError as error:
-                        stop = error
-                    failures = 0
         if stop:
             raise stop
+
+    def _after_failure(self, error: RequestError) -> UserError | None:
+        self.failures, self.overloads = self.failures + 1, self.overloads + error.passing
+        if self.failures == 1:
+            log.warning(f"{self.name} failed a request ({error})")
+        if self.overloads >= FAILURES_BEFORE_STOPPING:
+            return UserError(
+                f"{self.name} failed {self.overloads} requests in a row ({error}). "
+                "Lower `concurrency` or raise `timeout`, then run again."
+            )
+        return None if self.failures % FAILURES_BEFORE_A_CHECK else self._recheck()
+
+    def _recheck(self, patience: float = 1) -> UserError | None:
+        try:
+            self.check(*self.last_check, patience)
+        except UserError as error:
+            return error
+        return None
 
     def _over_budget(self) -> UserError | None:
         spent = usage["prompt tokens"] + usage["reply tokens"]
@@ -117,7 +163,7 @@ class Server:
             raise UserError(f"{self.name} reports no usage, so token_budget cannot be kept.")
         return reply.choices[0]
 
-    def _post(self, fields: Fields, retries: int) -> Reply:
+    def _post(self, fields: Fields, retries: int, patience: float = 1) -> Reply:
         endpoint, path = self.endpoint, "/completions"
         body = {name: value for name, value in fields.items() if name not in endpoint.omit}
         if endpoint.api == "chat":
@@ -125,26 +171,33 @@ class Server:
             body["messages"] = [{"role": role, "content": text} for role, text in turns.items()]
             path = "/chat/completions"
         body |= {"model": endpoint.model, **endpoint.extra}
+        timeout = endpoint.timeout * patience
         # `from None`, because the SDK's errors quote the server, which may quote the key.
         try:
-            reply = self.client.post(path, body=body, cast_to=str, options={"max_retries": retries})
+            options: openai.RequestOptions = {"max_retries": retries, "timeout": timeout}
+            reply = self.client.post(path, body=body, cast_to=str, options=options)
             return Reply.model_validate_json(reply)
         except ValueError:
             raise RequestError("the reply is not in OpenAI's format") from None
         except openai.APITimeoutError:
-            raise RequestError(f"no reply within the timeout of {endpoint.timeout:g} s") from None
+            raise TimedOut(f"no reply within {timeout:g} s") from None
         except openai.APIConnectionError:
             raise UserError(f"{self.name} cannot be reached. Start it, or correct `url`.") from None
         except openai.APIStatusError as error:
-            if error.code == "content_filter":
-                return Reply(choices=[Choice(finish_reason="content_filter")])
+            if error.code in REFUSAL_CODES:
+                return Reply(choices=[REFUSAL])
             raise self._explain(error) from None
 
     def _explain(self, error: openai.APIStatusError) -> Exception:
         if error.status_code == 402 or BILLING.search(f"{error.code} {error.type}"):
             return UserError(f"{self.name} reports a billing problem. Add credit, then run again.")
-        if error.status_code in (401, 403):
-            remedy = self.endpoint.key_variable or "the environment, and name it in `key_variable`"
-            return UserError(f"{self.name} rejected the key. Put a valid one in {remedy}.")
+        if error.status_code == 401:
+            return self._bad_key()
+        if error.status_code == 403:
+            return Forbidden("HTTP 403")
         passing = error.status_code == 429 or error.status_code >= 500
         return RequestError(f"HTTP {error.status_code}", error.message, passing)
+
+    def _bad_key(self) -> UserError:
+        remedy = self.endpoint.key_variable or "the environment, and name it in `key_variable`"
+        return UserError(f"{self.name} rejected the key. Put a valid one in {remedy}.")
