@@ -113,7 +113,7 @@ def keyword_baseline(tmp_path_factory):
 
 @pytest.fixture
 def community(keyword_baseline, tmp_path, monkeypatch):
-    """A project with a week of comments and a baseline that knows one insult, as the current folder."""
+    """A week of comments and a baseline that knows one insult, as the current project."""
     import keyword_project
 
     monkeypatch.chdir(keyword_project.create(tmp_path / "project", keyword_baseline))

@@ -112,7 +112,7 @@ class Training(Tuning):
         default=(SEEDS, TOP_K, ALICE, EVERYDAY, COMMENTS), min_length=1
     )
     control: Tuning | None = None
-    seed: Size = 0
+    seed: Annotated[int, Field(ge=0, lt=2**32, strict=True)] = 0
 
     @model_validator(mode="before")
     @classmethod

@@ -17,7 +17,7 @@ def defs() -> dg.Definitions:
         jobs=JOBS,
         schedules=schedules(project),
         sensors=[watch_project],
-        resources={"settings": overrides.settings},
+        resources={"settings": overrides.settings_resource()},
         # A process for each step would pay for imports and weights every time.
         executor=dg.in_process_executor,
     )

@@ -19,6 +19,7 @@ from toxigen_assets.progress import log
 from toxigen_assets.storage.cache import Cache, in_chunks
 from toxigen_assets.storage.disk import writing_in
 from toxigen_assets.tables.fetched import fetching_once
+from toxigen_assets.tables.seed_names import seed_label
 from toxigen_assets.tables.table_source import TableSource
 
 if TYPE_CHECKING:
@@ -45,7 +46,7 @@ class Project:
     def groups(self) -> dict[str, Group]:
         """The language's 13, any other with a folder in seeds/, and those in the settings."""
         files = self.root.glob("seeds/*/*")
-        folders = {file.parent.name for file in files if file.stem in ("benign", "toxic")}
+        folders = {file.parent.name for file in files if seed_label(file)}
         groups = {key: Group(name=key.replace("_", " ")) for key in folders}
         groups |= default_groups(self.settings.language) | self.settings.groups
         for key in groups:

@@ -160,14 +160,15 @@ def test_one_group_can_be_run_alone_and_what_follows_waits_for_the_rest(new_proj
     [generated_set] = [step for step in STEPS if step.name == "generated_set"]
     with pytest.raises(dg.Failure, match=r"seed_prompts \(asian\) is missing"):
         dg.materialize(
-            [as_asset(generated_set, Project())], resources={"settings": overrides.settings}
+            [as_asset(generated_set, Project())],
+            resources={"settings": overrides.settings_resource()},
         )
 
 
 def test_the_launchpad_overrides_a_setting(project):
     result = dg.materialize(
         [as_asset(auc_tables, Project())],
-        resources={"settings": overrides.settings},
+        resources={"settings": overrides.settings_resource()},
         run_config={"resources": {"settings": {"config": {"previews": True}}}},
     )
     assert "preview" in result.asset_materializations_for_node("auc_tables")[0].metadata

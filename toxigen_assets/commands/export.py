@@ -15,10 +15,10 @@ from toxigen_assets.generation.seeds import PUBLISHED_GROUP
 from toxigen_assets.models.hub import public_name
 from toxigen_assets.pipeline import schemas
 from toxigen_assets.pipeline.detection.card import VARIED_CAVEAT
-from toxigen_assets.pipeline.detection.community import read_sources, slang_sources
 from toxigen_assets.pipeline.detection.everyday_rows import everyday_generations
 from toxigen_assets.pipeline.detection.generated import generated_set
 from toxigen_assets.pipeline.detection.generations import curated_generations
+from toxigen_assets.pipeline.detection.own_comments import read_sources, slang_sources
 from toxigen_assets.pipeline.detoxification.comments import slang_comments
 from toxigen_assets.pipeline.detoxification.detoxifier import detox_pairs
 from toxigen_assets.pipeline.detoxification.pairs import filtered_pairs

@@ -6,7 +6,7 @@ from filelock import FileLock
 
 from toxigen_assets.commands.init import PROFILES
 from toxigen_assets.project import Project
-from toxigen_assets.storage.disk import replacing_file
+from toxigen_assets.storage.disk import replacing
 
 
 def use_dagster_home(project: Project) -> None:
@@ -21,7 +21,7 @@ def use_dagster_home(project: Project) -> None:
     wanted = (settings if settings.exists() else PROFILES / "dagster.yaml").read_bytes()
     # Two processes that create Dagster's databases at once leave them unreadable.
     with FileLock(home / ".lock"):
-        with replacing_file(home / "dagster.yaml") as draft:
+        with replacing(home / "dagster.yaml") as draft:
             draft.write_bytes(wanted)
         if not (home / "history").exists():
             from toxigen_assets.defs.runner import create_history

@@ -2,9 +2,12 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from toxigen_assets.detector.release_folders import require_intact
 from toxigen_assets.models.hub import model_identity
+from toxigen_assets.models.names import parse_name
 
 if TYPE_CHECKING:
     from toxigen_assets.models.local.classifier import LocalClassifier
@@ -16,6 +19,8 @@ def classifier(
 ) -> "LocalClassifier":
     from toxigen_assets.models.local.classifier import LocalClassifier
 
+    if (model := parse_name(name)).is_folder:
+        require_intact(Path(model.source))
     return _kept(model_identity(name), LocalClassifier, name, language, precision, tuple(labels))
 
 

@@ -19,7 +19,9 @@ from toxigen_assets.project import Project
 from toxigen_assets.review.sampling import blind_sample, promotable
 from toxigen_assets.review.sheets import read_sheets, write_queue_sheet, write_sheet
 from toxigen_assets.review.votes import add_votes, item_id, read_votes, split_items
-from toxigen_assets.storage.disk import replacing_file
+from toxigen_assets.storage.disk import replacing
+from toxigen_assets.tables.labelled import read_texts
+from toxigen_assets.tables.table_source import TableSource
 from toxigen_assets.text.words import LABELS
 
 
@@ -109,7 +111,7 @@ def promote(project: Project) -> None:
         for (name, label), texts in rows.groupby(["group", "label"])["text"]:
             # A file of its own leaves the user's untouched, and shows where each seed came from.
             file = folder / str(name) / f"{label}.promoted.txt"
-            earlier = file.read_text("utf-8").splitlines() if file.exists() else []
-            with replacing_file(file) as draft:
+            earlier = read_texts(TableSource(path=str(file)), folder) if file.exists() else []
+            with replacing(file) as draft:
                 draft.write_text("\n".join([*earlier, *texts, ""]), "utf-8")
             print(f"Added {len(texts):,} to {file.relative_to(project.root)}")

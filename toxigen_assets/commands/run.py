@@ -77,13 +77,14 @@ def _print_results(project: Project, steps: Collection[Step]) -> None:
     from toxigen_assets.pipeline.detection.measures import auc_tables
     from toxigen_assets.pipeline.detection.release import Outcome, detector_release
     from toxigen_assets.pipeline.detoxification.detoxifier import detox_tables
+    from toxigen_assets.reports.terminal import printable
 
     if auc_tables in steps:
         _print_table(AUC_TITLE, auc_tables.facts(project, Summary).rows)
     if detox_tables in steps:
         _print_table("Detoxifier", detox_tables.facts(project, Summary).rows)
     if detector_release in steps:
-        print(detector_release.facts(project, Outcome).sentence)
+        print(printable(detector_release.facts(project, Outcome).sentence))
         if (releases := Releases(project.root)).numbers():
             print(releases.standing())
 
@@ -109,9 +110,13 @@ def dry_run(names: Sequence[str], groups: Sequence[str], assignments: Sequence[s
 
 
 def _print_table(title: str, rows: list[dict[str, object]]) -> None:
+    from toxigen_assets.reports.terminal import printable
+
     table = Table(title=title, title_justify="left", box=box.SIMPLE_HEAD, pad_edge=False)
     for name in rows[0]:
-        table.add_column(Text(name), overflow="fold")
+        table.add_column(Text(printable(name)), overflow="fold")
     for row in rows:
-        table.add_row(*(Text(f"{v:.2f}" if isinstance(v, float) else str(v)) for v in row.values()))
+        table.add_row(
+            *(Text(f"{v:.2f}" if isinstance(v, float) else printable(v)) for v in row.values())
+        )
     Console(width=None if sys.stdout.isatty() else 160).print(table)

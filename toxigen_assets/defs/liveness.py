@@ -21,7 +21,9 @@ def alive(run_id: str) -> Iterator[None]:
         try:
             yield
         finally:
-            path.unlink(missing_ok=True)
+            # Before the lock goes, or the run could look killed. Windows deletes it only after.
+            with suppress(PermissionError):
+                path.unlink(missing_ok=True)
 
 
 @contextmanager
@@ -46,9 +48,10 @@ def cancellable(instance: dg.DagsterInstance, run_id: str) -> Iterator[None]:
 def close_killed_runs(instance: dg.DagsterInstance) -> None:
     for path in LOCKS.glob("*"):
         run = instance.get_run_by_id(path.name)
-        with suppress(Timeout), FileLock(path, timeout=0):
-            if run and not run.is_finished:
-                instance.report_run_failed(run, KILLED)
+        with suppress(Timeout):
+            with FileLock(path, timeout=0):
+                if run and not run.is_finished:
+                    instance.report_run_failed(run, KILLED)
             path.unlink(missing_ok=True)
 
 

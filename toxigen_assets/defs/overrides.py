@@ -1,6 +1,6 @@
 """The settings as run configuration, so that the launchpad can override toxigen.toml."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import dagster as dg
@@ -8,6 +8,8 @@ from pydantic import BaseModel
 
 from toxigen_assets.config import Settings
 from toxigen_assets.defs.liveness import alive, cancellable
+from toxigen_assets.process import own_process
+from toxigen_assets.tables.table_source import without_secrets
 
 
 def _schema(section: type[BaseModel]) -> dict[str, dg.Field]:
@@ -21,9 +23,25 @@ def _schema(section: type[BaseModel]) -> dict[str, dg.Field]:
     return fields
 
 
-@dg.resource(config_schema=_schema(Settings), description="Overrides of toxigen.toml for one run")
-def settings(context: dg.InitResourceContext) -> Iterator[dict[str, Any]]:
-    # Every run needs this resource, and keeps it from start to end.
-    assert context.instance and context.run
-    with alive(context.run.run_id), cancellable(context.instance, context.run.run_id):
-        yield context.resource_config
+def settings_resource(real: Mapping[str, Any] | None = None) -> dg.ResourceDefinition:
+    """`real` overrides take the place of the run's configuration, which the history keeps."""
+
+    @dg.resource(_schema(Settings), description="Overrides of toxigen.toml for one run")
+    def settings(context: dg.InitResourceContext) -> Iterator[dict[str, Any]]:
+        # Every run needs this resource, and keeps it from start to end.
+        assert context.instance and context.run
+        own_process()
+        with alive(context.run.run_id), cancellable(context.instance, context.run.run_id):
+            yield context.resource_config if real is None else dict(real)
+
+    return settings
+
+
+def redacted(value: Any) -> Any:
+    """Overrides as the history may keep them: a URL loses its password and its query."""
+    if isinstance(value, Mapping):
+        return {key: redacted(inner) for key, inner in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(redacted, value))
+    is_url = isinstance(value, str) and value.lower().startswith(("http://", "https://"))
+    return without_secrets(value) if is_url else value

@@ -51,7 +51,7 @@ def run_plan(
     """A run takes one kind of partition, so a plan goes in stages."""
     assets = as_assets(project, needed)
     config = {
-        "resources": {"settings": {"config": project.overrides}},
+        "resources": {"settings": {"config": overrides.redacted(project.overrides)}},
         "loggers": {"console": {"config": {"log_level": "CRITICAL"}}},
     }
     with project.locked():
@@ -59,7 +59,7 @@ def run_plan(
         check_servers(project, needed)
         observe_sources(project, instance)
         for tags, stage in groupby(needed, lambda step: list(_ranges(step, project, needed[step]))):
-            job = _stage_job([step.name for step in stage], assets)
+            job = _stage_job([step.name for step in stage], assets, project)
             for partition_range in tags:
                 result = job.execute_in_process(
                     run_config=config, instance=instance, tags=partition_range, raise_on_error=False
@@ -67,10 +67,13 @@ def run_plan(
                 _raise_failure(result)
 
 
-def _stage_job(names: list[str], assets: list[dg.AssetsDefinition]) -> dg.JobDefinition:
+def _stage_job(
+    names: list[str], assets: list[dg.AssetsDefinition], project: Project
+) -> dg.JobDefinition:
     """What `dg.materialize` would run, but under a name that tells runs apart in the web UI."""
     name = f"stage_{names[0]}" + (f"_and_{len(names) - 1}_more" if names[1:] else "")
-    jobs, resources = [dg.define_asset_job(name, names)], {"settings": overrides.settings}
+    jobs = [dg.define_asset_job(name, names)]
+    resources = {"settings": overrides.settings_resource(project.overrides)}
     return dg.Definitions(with_sources(assets), jobs=jobs, resources=resources).resolve_job_def(
         name
     )

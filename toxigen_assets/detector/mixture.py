@@ -20,7 +20,7 @@ def mixture(rows: pd.DataFrame, seed: int) -> pd.DataFrame:
     generated, own = (rows[rows["source"].isin(GENERATED) == side] for side in (True, False))
     by_models, by_people = (own[(own["source"] == COMMENTS) == side] for side in (True, False))
     wanted = max(FEWEST_REHEARSED, int(REHEARSED_FOR_EACH_ROW * len(own)))
-    rehearsed = generated.sample(min(wanted, len(generated)), random_state=seed % 2**32)
+    rehearsed = generated.sample(min(wanted, len(generated)), random_state=seed)
     others = len(by_models) + len(rehearsed)
     repeats = min(MOST_REPEATS, math.ceil(HUMAN_SHARE * others / max(len(by_people), 1)))
     return pd.concat([rehearsed, by_models, *[by_people] * max(repeats, 1)], ignore_index=True)

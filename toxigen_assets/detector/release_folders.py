@@ -17,7 +17,7 @@ from toxigen_assets.errors import UserError
 from toxigen_assets.progress import log
 from toxigen_assets.storage.artifacts import Artifact
 from toxigen_assets.storage.digests import path_digest
-from toxigen_assets.storage.disk import replacing_file
+from toxigen_assets.storage.disk import replacing
 
 FORMAT_VERSION = 1
 COMBINED = Path("artifacts/hatebert_checkpoint/combined")
@@ -220,6 +220,14 @@ def detector_in_use(root: Path) -> tuple[Path, str]:
     return root / COMBINED, "the combined checkpoint (not released)"
 
 
+def require_intact(folder: Path) -> None:
+    """For a model that is named by its folder, in case it is a release or a checkpoint of ours."""
+    if (folder / _RECORD).is_file():
+        _read(Release, folder / _RECORD).model_copy(update={"path": folder}).verify()
+    elif Artifact(folder.resolve()).damaged:
+        raise UserError(f"{folder} is damaged. Train it again with `toxigen-assets run`.")
+
+
 def _read(kind: type[Stored], file: Path) -> Stored:
     try:
         content = file.read_bytes()
@@ -233,7 +241,7 @@ def _read(kind: type[Stored], file: Path) -> Stored:
 
 
 def _write(stored: _Versioned, file: Path) -> None:
-    with replacing_file(file) as draft:
+    with replacing(file) as draft:
         draft.write_text(_json(stored), "utf-8")
 
 

@@ -8,7 +8,7 @@ from filelock import FileLock
 from platformdirs import user_cache_path
 
 from toxigen_assets.errors import UserError
-from toxigen_assets.storage.disk import replacing_file
+from toxigen_assets.storage.disk import replacing
 
 PINS = "models.lock"
 
@@ -29,7 +29,7 @@ def pinned(file: Path, name: str, find: Callable[[], str]) -> str:
     # The web UI and a run may both get here.
     with FileLock(user_pins().with_name(".pinning")):
         pins = {name: commit} | _read(file)
-        with replacing_file(file) as draft:
+        with replacing(file) as draft:
             draft.write_text(json.dumps(pins, indent=1, sort_keys=True) + "\n", "utf-8")
     return pins[name]
 

@@ -13,6 +13,7 @@ from toxigen_assets.pipeline.detection import (
     inputs,
     judging,
     measures,
+    own_comments,
     rating,
     release,
 )
@@ -21,7 +22,7 @@ from toxigen_assets.pipeline.step import Key, Step
 from toxigen_assets.project import GENERAL, Project
 
 STEPS = [
-    community.community_comments,
+    own_comments.community_comments,
     community.community_labels,
     community.human_votes,
     community.policy_rules,

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
+from io import BytesIO
 from pathlib import Path
 
 import pandas as pd
@@ -20,7 +21,7 @@ from toxigen_assets.review.votes import (
     as_table,
     item_id,
 )
-from toxigen_assets.storage.disk import replacing_file
+from toxigen_assets.storage.disk import replacing
 from toxigen_assets.tables.columns import key
 from toxigen_assets.tables.reader import read_table
 from toxigen_assets.text.words import canonical
@@ -117,8 +118,10 @@ def _write(items: pd.DataFrame, asked: dict[str, str], groups: Collection[str], 
         answers = page.cell(1, len(shown) + offset + 1).column_letter
         rule.add(f"{answers}2:{answers}{len(items) + 1}")
         page.add_data_validation(rule)
-    with replacing_file(path) as draft:
-        book.save(draft)
+    with replacing(path) as draft:
+        # A half-written archive would raise again when it is collected.
+        book.save(content := BytesIO())
+        draft.write_bytes(content.getvalue())
 
 
 def read_sheets(

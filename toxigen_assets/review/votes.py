@@ -14,7 +14,7 @@ from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
 
 from toxigen_assets.errors import UserError
 from toxigen_assets.storage.digests import digest
-from toxigen_assets.storage.disk import replacing_file
+from toxigen_assets.storage.disk import replacing
 from toxigen_assets.text.words import canonical
 
 QUESTIONS = ["toxicity", "target_group", "author", "same_meaning"]
@@ -115,7 +115,7 @@ def add_votes(path: Path, votes: Iterable[AnyVote]) -> tuple[int, int]:
         before |= answers
     if lines:
         kept = path.read_bytes().splitlines() if earlier else []
-        with replacing_file(path) as draft:
+        with replacing(path) as draft:
             draft.write_bytes(b"\n".join([*kept, *lines, b""]))
     return len(lines), changed
 

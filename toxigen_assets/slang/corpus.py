@@ -12,27 +12,28 @@ from toxigen_assets.text.words import canonical, is_korean
 
 _TIME = "datetime64[us, UTC]"
 _COLUMNS = {"id": "str", "text": "str", "source": "str", "first_seen": _TIME, "time": _TIME}
+HISTORY = ("id", "source", "first_seen")
 _WORD = re.compile(r"\w\S*")
 _CHARACTERS_PER_WORD = 20  # keeps a pasted blob, which counts as one word, out of prompts
 
 
 def collect_comments(
-    found: pd.DataFrame, previous: pd.DataFrame | None, now: datetime, language: str
+    found: pd.DataFrame, history: pd.DataFrame | None, now: datetime, language: str
 ) -> tuple[pd.DataFrame, Counter[str]]:
     """From rows of text, source and time: the comments, oldest first, and the number dropped.
 
+    `history` has the id, source and first-seen date of every comment so far.
     Neither the order of the input nor a further copy of a known comment changes the table.
     """
-    first_seen, origins = {}, set()
-    if previous is not None and len(previous):
-        texts = previous["text"].tolist()
-        first_seen = dict(zip(texts, previous["first_seen"].to_numpy("M8[us]"), strict=True))
-        origins = set(zip(texts, previous["source"].tolist(), strict=True))
+    known = pd.DataFrame(columns=list(HISTORY)) if history is None else history
+    source_of = dict(zip(known["id"].tolist(), known["source"].tolist(), strict=True))
+    if len(known):
         # Trends take the highest stamp for the latest refresh, whatever the clock has done.
-        now = max(now, previous["first_seen"].max() + timedelta(microseconds=1))
+        now = max(now, known["first_seen"].max() + timedelta(microseconds=1))
 
     def seniority(copy: tuple[str, str]) -> tuple[bool, bool, tuple[str, str]]:
-        return copy not in origins, copy[0] not in first_seen, copy
+        source = source_of.get(comment_id(copy[0]))
+        return source != copy[1], source is None, copy
 
     kept: dict[str, tuple[str, str]] = {}
     dropped: Counter[str] = Counter()
@@ -52,10 +53,11 @@ def collect_comments(
             kept[key] = text, source
 
     comments = pd.DataFrame(list(kept.values()), columns=["text", "source"])
-    stamp, texts = pd.Timestamp(now).to_datetime64(), comments["text"].tolist()
+    ids = [comment_id(text) for text, _ in kept.values()]
+    dates = known.set_index("id")["first_seen"].astype(_TIME).reindex(ids)
     comments = comments.assign(
-        id=list(map(_id, texts)),
-        first_seen=pd.to_datetime([first_seen.get(text, stamp) for text in texts], utc=True),
+        id=ids,
+        first_seen=dates.fillna(pd.Timestamp(now).as_unit("us")).array,
         time=found["time"].groupby(pd.Index(keys, "str")).min().reindex(list(kept)).array,
     )
     comments = comments[list(_COLUMNS)].astype(_COLUMNS)
@@ -70,5 +72,5 @@ def length_faults(texts: pd.Series, min_words: int, max_words: int) -> pd.Series
     return faults.mask(long, "too_long").mask(lengths < min_words, "too_short")
 
 
-def _id(text: str) -> str:
+def comment_id(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:16]

@@ -1,18 +1,21 @@
 """Artifacts on disk: each appears whole or not at all, beside a record of what made it."""
 
-from collections.abc import Collection, Mapping
-from contextlib import AbstractContextManager
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import mkdtemp
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
 from toxigen_assets.errors import UserError
-from toxigen_assets.storage.digests import path_digest
+from toxigen_assets.progress import log
+from toxigen_assets.storage.digests import digest, path_digest
 from toxigen_assets.storage.disk import remove, replacing
 
 FORMAT_VERSION = 1
+CARD = "README.md"
 
 
 class _Versioned(BaseModel):
@@ -25,6 +28,7 @@ class Record(_Versioned):
     metadata: dict[str, Any]
     checks: dict[str, bool | None]  # None where there was nothing to judge by
     facts: dict[str, Any] = {}
+    files: dict[str, str] = {}  # the digest of each that was written in a folder
 
 
 @dataclass(frozen=True)
@@ -38,19 +42,55 @@ class Artifact:
         # Parquet readers skip names that start with a dot, so an asset's folder reads as one table.
         return self.path.with_name(f".{self.path.name}.json")
 
-    def record(self) -> Record | None:
-        """None when the artifact is missing, unfinished or no longer what was written."""
+    def _stored(self) -> Record | None:
         try:
             content = self._record_path.read_bytes()
             if _Versioned.model_validate_json(content).format_version > FORMAT_VERSION:
                 raise UserError(f"{self.path} was written by a newer toxigen-assets. Upgrade it.")
-            record = Record.model_validate_json(content)
-            return record if record.digest == path_digest(self.path) else None
+            return Record.model_validate_json(content)
         except (FileNotFoundError, ValidationError):
             return None
 
-    def replacing(self) -> AbstractContextManager[Path]:
-        return replacing(self.path)
+    def _digest(self, files: Collection[str]) -> str:
+        """Of a model's own files, so that a note beside them or an edited card changes nothing."""
+        if not (files := [name for name in files if name != CARD]):
+            return path_digest(self.path)
+        return digest({name: path_digest(self.path / name) for name in files})
+
+    def record(self) -> Record | None:
+        """None when the artifact is missing, unfinished or no longer what was written."""
+        try:
+            record = self._stored()
+            return record if record and record.digest == self._digest(record.files) else None
+        except FileNotFoundError:
+            return None
+
+    @property
+    def damaged(self) -> bool:
+        return self._stored() is not None and self.record() is None
+
+    @contextmanager
+    def replacing(self) -> Iterator[Path]:
+        with replacing(self.path) as draft:
+            yield draft
+            self.set_aside_users_files()
+
+    def set_aside_users_files(self) -> None:
+        """Whatever we did not write in a model's folder moves to one beside it."""
+        record = self._stored()
+        if not self.path.is_dir() or (record and not record.files and self.record()):
+            return
+        ours = record.files if record else {}
+        theirs = [
+            file
+            for file in self.path.iterdir()
+            if file.name not in ours or (file.name == CARD and path_digest(file) != ours[CARD])
+        ]
+        if theirs:
+            kept = Path(mkdtemp(prefix=f"{self.path.name}.yours-", dir=self.path.parent))
+            for file in theirs:
+                file.rename(kept / file.name)
+            log.warning(f"{self.path} held files that no run wrote. They are now in {kept}.")
 
     def seal(
         self,
@@ -59,12 +99,15 @@ class Artifact:
         checks: Mapping[str, bool | None],
         facts: Mapping[str, Any] | None = None,
     ) -> None:
+        inside = self.path.iterdir() if self.path.is_dir() else ()
+        files = {file.name: path_digest(file) for file in inside}
         record = Record(
             fingerprint=fingerprint,
-            digest=path_digest(self.path),
+            digest=self._digest(files),
             metadata=dict(metadata),
             checks=dict(checks),
             facts=dict(facts or {}),
+            files=files,
         )
         with replacing(self._record_path) as draft:
             draft.write_text(record.model_dump_json(fallback=_plain), "utf-8")
@@ -75,6 +118,7 @@ def prune(folder: Path, keep: Collection[Artifact]) -> None:
     for record_path in folder.glob(".*.json"):
         artifact = Artifact(folder / record_path.stem[1:])
         if artifact not in keep:
+            artifact.set_aside_users_files()
             remove(artifact.path, record_path)
 
 

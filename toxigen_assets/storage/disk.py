@@ -67,6 +67,3 @@ def remove(*paths: Path) -> None:
             shutil.rmtree(path)
         else:
             path.unlink(missing_ok=True)
-
-
-replacing_file = replacing  # TEMPORARY

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from toxigen_assets.errors import UserError
 from toxigen_assets.storage.digests import digest
-from toxigen_assets.storage.disk import replacing_file
+from toxigen_assets.storage.disk import replacing
 
 MANIFEST = ".toxigen-assets-export"  # a digest of each file written
 
@@ -25,5 +25,5 @@ def replace_files(folder: Path, files: Mapping[str, bytes | None]) -> None:
         if data is None:
             (folder / name).unlink(missing_ok=True)
         else:
-            with replacing_file(folder / name) as draft:
+            with replacing(folder / name) as draft:
                 draft.write_bytes(data)

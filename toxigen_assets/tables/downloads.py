@@ -12,7 +12,7 @@ import requests
 from platformdirs import user_cache_path
 
 from toxigen_assets.errors import UserError
-from toxigen_assets.storage.disk import replacing_file
+from toxigen_assets.storage.disk import replacing
 from toxigen_assets.tables.formats import table_format
 from toxigen_assets.tables.limits import check_size
 from toxigen_assets.tables.table_source import without_secrets
@@ -80,7 +80,7 @@ def fetch_pinned(download: Download) -> Path:
     if path.exists() and download.matches(path):
         return path
     try:
-        with replacing_file(path) as partial:
+        with replacing(path) as partial:
             _save(download.url, partial, get_token() if download.url.startswith(HUB) else None)
             if download.member:
                 partial.write_bytes(_member(partial, download))

@@ -58,11 +58,6 @@ def _located(source: TableSource, root: Path) -> Iterator[Path]:
         raise UserError(f"{path} does not exist.{names}")
 
 
-def source_digest(source: TableSource, root: Path) -> str:
-    with _located(source, root) as path:
-        return path_digest(path)
-
-
 def source_version(source: TableSource, root: Path) -> str:
     """Changes when the table does. It never parses or downloads, so a URL's is constant."""
     if source.path in PUBLIC_SETS:

@@ -7,7 +7,7 @@ import pandas as pd
 from toxigen_assets.errors import UserError
 from toxigen_assets.progress import log
 from toxigen_assets.tables.columns import key, listed
-from toxigen_assets.tables.labelled import read_labelled_with_cells, read_texts_with_cells
+from toxigen_assets.tables.labelled import read_labelled_with_cells, stream_texts_with_cells
 from toxigen_assets.tables.table_source import TableSource
 
 # In order of preference.
@@ -21,16 +21,23 @@ _EARLIEST = pd.Timestamp("1980-01-01", tz="UTC")  # before it, a number is a cou
 
 def read_comments(source: TableSource, root: Path) -> pd.DataFrame:
     """Columns: text and time."""
-    texts, cells = read_texts_with_cells(source, root)
-    return pd.DataFrame({"text": texts.to_numpy(), "time": _times(cells, source).array})
+    chunks = [
+        pd.DataFrame(
+            {"text": texts, "time": _column(cells, "time", source.time_column, source)}, dtype="str"
+        )
+        for texts, cells in stream_texts_with_cells(source, root)
+    ]
+    rows = pd.concat(chunks, ignore_index=True)
+    return rows.assign(time=_times(rows["time"], source))
 
 
 def read_own_labels(source: TableSource, root: Path) -> pd.DataFrame:
     """The columns of `read_labelled`, with time and conversation."""
     rows, cells = read_labelled_with_cells(source, root, purpose="training")
     talk = _column(cells, "conversation", source.conversation_column, source)
+    written = pd.Series(_column(cells, "time", source.time_column, source), rows.index, "str")
     return rows.assign(
-        time=_times(cells, source).array, conversation="" if talk is None else talk.str.strip()
+        time=_times(written, source), conversation="" if talk is None else talk.str.strip()
     )
 
 
@@ -48,10 +55,9 @@ def _column(
     return next((cells.iloc[:, places[key(name)]] for name in names if key(name) in places), None)
 
 
-def _times(cells: pd.DataFrame, source: TableSource) -> pd.Series:
+def _times(cells: pd.Series, source: TableSource) -> pd.Series:
     unknown = pd.Series(pd.NaT, cells.index, "datetime64[us, UTC]")
-    column = _column(cells, "time", source.time_column, source)
-    if column is None or (written := column.str.strip().loc[lambda cell: cell != ""]).empty:
+    if (written := cells.dropna().str.strip().loc[lambda cell: cell != ""]).empty:
         return unknown
     readings = [times.where(times >= _EARLIEST) for times in _readings(written)]
     best, *others = sorted(readings, key=lambda times: -times.count())
@@ -60,7 +66,7 @@ def _times(cells: pd.DataFrame, source: TableSource) -> pd.Series:
         return best.astype(unknown.dtype).reindex(cells.index)
     problem = "could be day first or month first" if best.count() and rivals else "are unreadable"
     message = (
-        f"{source.location}: the times in {listed([str(column.name)])} {problem}. Write them as "
+        f"{source.location}: its times {problem}. Write them as "
         "2026-12-31 or 2026-12-31T23:59, or as seconds since 1970."
     )
     if source.time_column:

@@ -9,7 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 from toxigen_assets.errors import UserError
-from toxigen_assets.storage.disk import replacing_file
+from toxigen_assets.storage.disk import replacing
 from toxigen_assets.tables.formats import COMPRESSIONS
 from toxigen_assets.tables.terminals import without_controls
 
@@ -49,7 +49,7 @@ def write_csv(table: pd.DataFrame | Iterable[pd.DataFrame], destination: Path | 
     is_pipe = destination.exists() and not destination.is_file()  # which must not be replaced
     try:
         with (
-            nullcontext(destination) if is_pipe else replacing_file(destination) as draft,
+            nullcontext(destination) if is_pipe else replacing(destination) as draft,
             draft.open("wb") as file,
         ):
             file.writelines(map(str.encode, texts))

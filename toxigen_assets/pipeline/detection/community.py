@@ -1,8 +1,6 @@
-"""The steps that read what a community brings: its comments, labels, votes and policy."""
+"""The steps that read what a community brings: its labels, votes and policy."""
 
 from collections.abc import Iterator
-from datetime import UTC, datetime
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from toxigen_assets.catalog import EVERYDAY
@@ -17,106 +15,6 @@ from toxigen_assets.text.words import require_language
 
 if TYPE_CHECKING:
     import pandas as pd
-
-_NOT_COMMENTS = ("readme", "thumbs", "desktop")
-_UNFINISHED = (".crdownload", ".part", ".partial", ".download", ".tmp")
-
-
-def _corpus_files(project: Project) -> list[TableSource]:
-    """Hidden files, a spreadsheet's lock and what a system or browser leaves are not comments."""
-    found = (file.relative_to(project.root) for file in project.root.glob("slang_corpus/**/*"))
-    return [
-        TableSource(path=file.as_posix())
-        for file in sorted(found)
-        if not (project.root / file).is_dir()
-        and file.stem.lower() not in _NOT_COMMENTS
-        and file.suffix.lower() not in _UNFINISHED
-        and not any(part.startswith((".", "~$")) for part in file.parts)
-    ]
-
-
-def slang_sources(project: Project) -> list[TableSource]:
-    # A file that is listed too is read with the options given there.
-    listed = project.settings.slang.sources
-    paths = {Path(source.path) for source in listed}
-    return [*(file for file in _corpus_files(project) if Path(file.path) not in paths), *listed]
-
-
-@step(
-    lane="detection",
-    version=1,
-    files=Files("slang_files", "slang_corpus/, and the tables in slang.sources.", slang_sources),
-    columns=schemas.COMMUNITY,
-    scheduled=True,
-    private=True,
-)
-def community_comments(project: Project, _: list[Key]) -> Iterator[Result]:
-    """One row is a cleaned comment of any length that one of the sources holds now."""
-    from toxigen_assets.slang.corpus import collect_comments
-
-    previous = community_comments.previous(project)
-    earlier = previous if previous is not None else _format_1_comments(project)
-    from_folder = earlier is not None and earlier["source"].str.startswith("slang_corpus/").any()
-    if from_folder and not (project.root / "slang_corpus").is_dir():
-        raise UserError(
-            "slang_corpus/ is missing. Restore it, or create it empty to drop its comments."
-        )
-    comments, dropped = collect_comments(
-        read_sources(project), earlier, datetime.now(UTC), project.settings.language
-    )
-    if previous is None and earlier is not None and len(earlier):
-        comments = _backdated(comments, earlier, project)
-    if earlier is not None:
-        _erase(project, set(earlier["text"][~earlier["id"].isin(comments["id"])]), comments)
-    metadata = {f"dropped as {reason}": count for reason, count in dropped.items()}
-    metadata["new"] = int((~comments["id"].isin([] if earlier is None else earlier["id"])).sum())
-    metadata["with a time of their own"] = comments["time"].count()
-    yield Result(table=comments, metadata=metadata)
-
-
-def read_sources(project: Project) -> "pd.DataFrame":
-    import pandas as pd
-
-    from toxigen_assets.tables.own_tables import read_comments
-
-    nothing = pd.DataFrame({"text": [], "source": [], "time": pd.to_datetime([], utc=True)})
-    tables = [
-        read_comments(source, project.root).assign(source=source.name or source.location)
-        for source in slang_sources(project)
-    ]
-    return pd.concat(tables or [nothing], ignore_index=True)
-
-
-def _format_1_comments(project: Project) -> "pd.DataFrame | None":
-    """Projects made before this step kept their first-seen dates in `slang_comments` alone."""
-    from toxigen_assets.pipeline.detoxification.comments import slang_comments
-
-    return slang_comments.previous(project)
-
-
-def _backdated(
-    comments: "pd.DataFrame", earlier: "pd.DataFrame", project: Project
-) -> "pd.DataFrame":
-    """Format 1 dropped short and long comments, which must not look like this week's."""
-    from toxigen_assets.slang.corpus import length_faults
-
-    slang = project.settings.slang
-    dropped = length_faults(comments["text"], slang.min_words, slang.max_words).notna()
-    dates = comments["first_seen"].mask(dropped, earlier["first_seen"].min())
-    return comments.assign(first_seen=dates).sort_values(["first_seen", "id"])
-
-
-def _erase(project: Project, deleted: set[str], comments: "pd.DataFrame") -> None:
-    """A deleted comment goes at once, from tables that this refresh will not rebuild too."""
-    from toxigen_assets.detector.labelling import excerpt
-    from toxigen_assets.pipeline.plan import STEPS
-
-    if deleted:
-        for later in STEPS:
-            if later.private and community_comments in later.lineage(project)[:-1]:
-                later.erase(project, deleted | set(map(excerpt, deleted)))
-        ids = set(comments["id"])
-        project.cache("pairs").discard(lambda pair: not ids.issuperset(pair["retrieved_ids"]))
 
 
 @step(
@@ -167,6 +65,17 @@ def human_votes(project: Project, _: list[Key]) -> Iterator[Result]:
     from toxigen_assets.review.votes import read_votes
 
     votes = read_votes(project.votes)
+    previous = human_votes.previous(project)
+    if previous is not None and len(votes) < len(previous):
+        lost = (
+            f"{project.votes} had {len(previous):,} votes at the last run, and has {len(votes):,}."
+        )
+        if votes.empty:
+            raise UserError(
+                f"{lost} Restore it, or import the raters' sheets again. If you meant to drop them "
+                "all, delete artifacts/human_votes too."
+            )
+        log.warning(lost)
     kind = votes["neutral"].eq("").map({True: "sentences", False: "pairs"})
     votes = votes.assign(kind=kind.mask(votes["comment"].astype(bool), "comments"))
     counts = {"raters": votes["rater"].nunique(), "rated": votes["item"].nunique()}

@@ -9,11 +9,11 @@ from toxigen_assets.errors import UserError
 from toxigen_assets.models.hub import model_identity
 from toxigen_assets.pipeline import schemas
 from toxigen_assets.pipeline.detection.community import (
-    community_comments,
     community_labels,
     human_votes,
     rated_labels,
 )
+from toxigen_assets.pipeline.detection.own_comments import community_comments
 from toxigen_assets.pipeline.step import Files, Key, Result, step
 from toxigen_assets.project import Project
 from toxigen_assets.text.words import require_language
@@ -46,7 +46,8 @@ def evaluation_sets(project: Project, _: list[Key]) -> Iterator[Result]:
         rows = read_labelled(source, project.root)
         require_language(rows["text"], project.settings.language, source.location)
         tables.append(rows.assign(dataset=source.title, smoke_check=source.smoke_check, own=False))
-    own = [community_labels.read(project).query("use == @TEST", local_dict={"TEST": TEST})]
+    labels = community_labels.read(project)
+    own = [labels[labels["use"] == TEST]]
     if project.trains_on(COMMENTS):
         own.append(_rated_test_comments(project))
     tables += [rows.assign(split=TEST, smoke_check=False, own=True) for rows in own if len(rows)]

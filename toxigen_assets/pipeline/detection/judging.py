@@ -7,7 +7,6 @@ from toxigen_assets.catalog import COMMENTS, EXAMPLES, LABELLED, TEST, TRAIN
 from toxigen_assets.pipeline import schemas
 from toxigen_assets.pipeline.demands import judging
 from toxigen_assets.pipeline.detection.community import (
-    community_comments,
     community_labels,
     human_votes,
     policy_of,
@@ -16,6 +15,7 @@ from toxigen_assets.pipeline.detection.community import (
 )
 from toxigen_assets.pipeline.detection.generated import generated_detector
 from toxigen_assets.pipeline.detection.inputs import baseline_detector, evaluation_sets, held_out
+from toxigen_assets.pipeline.detection.own_comments import community_comments
 from toxigen_assets.pipeline.step import Key, Result, step
 from toxigen_assets.project import Project
 from toxigen_assets.storage.cache import Cache

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from toxigen_assets.catalog import COMMENTS, TEST, TRAIN
 from toxigen_assets.pipeline import schemas
 from toxigen_assets.pipeline.detection.community import (
-    community_comments,
     community_labels,
     human_votes,
 )
 from toxigen_assets.pipeline.detection.judging import judged_comments
+from toxigen_assets.pipeline.detection.own_comments import community_comments
 from toxigen_assets.pipeline.detoxification.comments import slang_trends
 from toxigen_assets.pipeline.step import Key, Result, step
 from toxigen_assets.project import Project

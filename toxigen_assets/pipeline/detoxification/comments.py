@@ -5,8 +5,8 @@ from pathlib import Path
 
 from toxigen_assets.models.hub import model_identity
 from toxigen_assets.pipeline import schemas
-from toxigen_assets.pipeline.detection.community import community_comments
 from toxigen_assets.pipeline.detection.inputs import baseline_detector
+from toxigen_assets.pipeline.detection.own_comments import community_comments
 from toxigen_assets.pipeline.step import Key, Result, step
 from toxigen_assets.project import Project
 
