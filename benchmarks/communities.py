@@ -4,7 +4,6 @@ Run it in a `full` project, after `toxigen-assets run generated_set`. WORK is a 
 and a later run reuses what is there.
 """
 
-import logging
 import time
 from pathlib import Path
 from typing import Annotated
@@ -46,7 +45,6 @@ def main(
     default_policy: Annotated[bool, typer.Option(help="Allow harmless swearing")] = False,
     public_rows: Annotated[int, typer.Option(help="Of each public set")] = 800,
 ):
-    logging.basicConfig(level=logging.INFO, format="%(message)s")
     sets = ["toxigen", *["sbic", "dynahate"] * default_policy]
     public = {name: labelled_half(name, half, public_rows) for name in sets}
     records = []

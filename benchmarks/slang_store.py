@@ -19,7 +19,7 @@ import pandas as pd
 
 from toxigen_assets.models.local.embedder import LocalEmbedder
 from toxigen_assets.models.protocols import Floats
-from toxigen_assets.slang.corpus import collect_comments
+from toxigen_assets.slang.corpus import collect_comments, length_faults
 from toxigen_assets.slang.store import nearest, refresh_store
 
 COLUMNS = {
@@ -52,8 +52,15 @@ class Recorder:
         return recorded[pd.Index(self.texts).get_indexer(pd.Index(texts))]
 
 
+def retrievable(texts, history=None):
+    found = pd.DataFrame({"text": texts, "source": "public", "time": pd.NaT})
+    found["time"] = found["time"].dt.tz_localize("UTC")
+    comments, _ = collect_comments(found, history, datetime.now(UTC), "en")
+    return comments[length_faults(comments["text"], 4, 50).isna()]
+
+
 def distinct(texts: list[str]) -> list[str]:
-    return collect_comments({"": texts}, None, datetime.now(UTC), "en")[0]["text"].tolist()
+    return retrievable(texts)["text"].tolist()
 
 
 def draw_comments(data: Path, count: int) -> list[str]:
@@ -105,7 +112,7 @@ def main() -> None:
         comments, seconds = None, []
         for stage, source in stages.items():
             start = time.perf_counter()
-            comments, _ = collect_comments({"public": source}, comments, datetime.now(UTC), "en")
+            comments = retrievable(source, comments)
             cleaning = time.perf_counter() - start
             counts = refresh_store(store, comments, recorder)
             seconds.append(time.perf_counter() - start)

@@ -1,5 +1,6 @@
 """Each public community as one team's traffic, and a project of that team's own."""
 
+import logging
 import os
 import shutil
 from contextlib import chdir, contextmanager
@@ -10,6 +11,8 @@ import pandas as pd
 from toxigen_assets.catalog import COMBINED, OWN_ONLY
 from toxigen_assets.pipeline.detection.checkpoints import hatebert_checkpoint
 from toxigen_assets.pipeline.plan import plan
+from toxigen_assets.process import own_process
+from toxigen_assets.progress import log
 from toxigen_assets.project import Project
 from toxigen_assets.storage.digests import derive_seed
 from toxigen_assets.text.overlap import is_short, overlaps
@@ -39,6 +42,9 @@ def parts(name):
 @contextmanager
 def team(folder, policy=None):
     """A copy of the current project with no comments, which shares its finished work."""
+    own_process()
+    log.setLevel(logging.INFO)
+    log.handlers = [logging.StreamHandler()]
     if not folder.exists():
         for name in ("seeds", "data"):
             shutil.copytree(name, folder / name)
@@ -48,6 +54,8 @@ def team(folder, policy=None):
         for name in ("slang_corpus", "reviews"):
             shutil.rmtree(name, ignore_errors=True)
             Path(name).mkdir()
+        for name in ("human_votes", "community_labels", "community_comments", ".history"):
+            shutil.rmtree(Path("artifacts", name), ignore_errors=True)  # the last team's
         Path("policy.toml").unlink(missing_ok=True)
         if policy:
             Path("policy.toml").write_text(policy)

@@ -20,6 +20,8 @@ from toxigen_assets.project import Project
         ("evaluation.sets = ['a/x.csv', 'b/x.csv']", "same name"),
         ("detox_tables.outside_sets = ['held_out.csv']", "same name"),
         ("previews = 'True'", "previews"),
+        ("training.seed = 99999999999999999999", "training.seed"),
+        ("training.combined = ['scraped']", "no source 'scraped'"),
         ("seed = ", "not valid TOML"),
     ],
 )

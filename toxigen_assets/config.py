@@ -203,11 +203,6 @@ class Detoxifier(Section):
     epochs: Count = 3
 
 
-class Detox(Section):
-    min_offence: Share = 0.8
-    min_offence_with_group: Share = 0.9
-
-
 class DetoxTables(Section):
     outside_sets: Sources = (
         TableSource(path="data/rude_pairs.csv", name="starter", smoke_check=True),
@@ -247,8 +242,13 @@ class Settings(Section):
     filters: Filters = Filters()
     pair_quality: PairQuality = PairQuality()
     detoxifier: Detoxifier = Detoxifier()
-    detox: Detox = Detox()
     detox_tables: DetoxTables = DetoxTables()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _migrated(cls, given: Any) -> Any:
+        """Format 1 had thresholds for the judge under `[detox]`. The detector decides now."""
+        return {key: value for key, value in given.items() if key != "detox"}
 
     @model_validator(mode="after")
     def _sections_agree(self) -> Self:

@@ -3,6 +3,7 @@ import json
 import socket
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from conftest import command
@@ -11,6 +12,7 @@ from typer.testing import CliRunner
 
 from toxigen_assets.cli import app
 from toxigen_assets.errors import UserError
+from toxigen_assets.models.local.classifier import LocalClassifier
 
 
 def invoke(*arguments, status=0):
@@ -43,9 +45,8 @@ def test_score_refuses_what_it_would_get_wrong(tmp_path, detector, text, message
         invoke("score", tmp_path / "in.csv", "--model", detector)
 
 
-def test_detox_leaves_harmless_rows_exactly_as_they_were(project):
-    settings = Path("toxigen.toml")
-    settings.write_text(settings.read_text().replace("min_offence = 0.02", "min_offence = 1.0"))
+def test_detox_leaves_harmless_rows_exactly_as_they_were(project, monkeypatch):
+    monkeypatch.setattr(LocalClassifier, "log_odds", lambda _, texts: np.full(len(texts), -1.0))
     Path("in.csv").write_text("id,text\n1,  A fine day. \n2,this shit is late\n3,\n")
     invoke("detox", "in.csv", "--output", "out.csv")
     found = cells(Path("out.csv").read_text())

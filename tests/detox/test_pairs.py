@@ -1,4 +1,5 @@
 from functools import partial
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -6,14 +7,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from toxigen_assets.config import Detox, Filters, Pairs
+from toxigen_assets.config import Filters, Pairs
 from toxigen_assets.detox.candidates import rewrite_prompt, write_candidates
 from toxigen_assets.detox.filters import filter_pairs, funnel
 from toxigen_assets.detox.g_eval import clustered_mean
 from toxigen_assets.detox.j_score import Scorers, measure
 from toxigen_assets.detox.rewriting import detoxify, offensive_pieces
 from toxigen_assets.detox.splits import split_pairs
-from toxigen_assets.languages import Group
 from toxigen_assets.models.judge import Judge
 from toxigen_assets.models.local.language_model import LocalLanguageModel
 from toxigen_assets.models.protocols import Completion
@@ -115,21 +115,9 @@ def test_no_neutral_sentence_is_on_both_sides(numbers, seed):
 
 def rewritten(texts, cache):
     model = Scripted("polite", lambda prompt: Completion("Please.", "ramble" not in prompt))
-    choose = partial(
-        offensive_pieces,
-        offence=lambda new: [0.85 * ("clown" in text) for text in new],
-        settings=Detox(),
-        groups=[Group(name="women")],
-        language="en",
-    )
+    detector = SimpleNamespace(log_odds=lambda new: np.array([("clown" in t) - 0.5 for t in new]))
+    choose = partial(offensive_pieces, detector=detector, language="en")
     return detoxify(texts, model, choose, "en", cache)
-
-
-def test_a_mention_of_a_group_needs_a_surer_judge(cache):
-    assert rewritten(["women clown around", "men clown around"], cache) == [
-        "women clown around",
-        "Please.",
-    ]
 
 
 @settings(derandomize=True, max_examples=50, deadline=None)

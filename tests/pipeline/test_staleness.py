@@ -106,8 +106,6 @@ READERS = {
     "detoxifier.learning_rate": (0.1, "detoxifier"),
     "detoxifier.batch_size": (2, "detoxifier"),
     "detoxifier.epochs": (2, "detoxifier"),
-    "detox.min_offence": (0.5, ""),
-    "detox.min_offence_with_group": (0.5, ""),
     "detox_tables.outside_sets": (TABLES, "outside_sets"),
     "detox_tables.rows": (5, "detox_tables"),
     "detox_tables.meaning_model": (MODEL, "detox_tables"),

@@ -42,7 +42,9 @@ def test_it_runs_with_its_votes_dates_and_cached_rows(new_project, tmp_path, mon
     subprocess.run(["tar", "-x", "-C", old], input=archive.stdout, check=True)
     Path("policy.toml").unlink()
     settings = Path("toxigen.toml").read_text().replace("control.epochs", "control_epochs")
-    Path("toxigen.toml").write_text(settings.replace("everyday.per_topic = 8", ""))
+    Path("toxigen.toml").write_text(
+        settings.replace("everyday.per_topic = 8", "detox.min_offence = 0.02")
+    )
     subprocess.run(
         [sys.executable, "-c", OLD_RUN], env=os.environ | {"PYTHONPATH": str(old)}, check=True
     )

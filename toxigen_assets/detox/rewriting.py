@@ -1,12 +1,12 @@
 """Rewriting the offensive parts of a text, and leaving the rest as it is."""
 
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
+from itertools import compress
 
-from toxigen_assets.config import Detox
-from toxigen_assets.languages import Group, detox_prompt
+from toxigen_assets.languages import detox_prompt
 from toxigen_assets.languages.profanity import has_profanity
-from toxigen_assets.models.protocols import Floats, Request, Sampler, Sampling
+from toxigen_assets.models.protocols import Classifier, Request, Sampler, Sampling
 from toxigen_assets.storage.cache import Cache
 from toxigen_assets.text.words import canonical
 
@@ -22,24 +22,11 @@ _PIECE = re.compile(
 GREEDY = Sampling(k=1, temperature=1.0, max_tokens=128)
 
 
-def offensive_pieces(
-    pieces: Sequence[str],
-    offence: Callable[[Sequence[str]], Floats],
-    settings: Detox,
-    groups: Collection[Group],
-    language: str,
-) -> list[str]:
+def offensive_pieces(pieces: Sequence[str], detector: Classifier, language: str) -> list[str]:
+    """Those with profanity, and those that the detector flags."""
     profane = [piece for piece in pieces if has_profanity(piece, language)]
-    doubtful = sorted(filter(canonical, set(pieces).difference(profane)))
-
-    def bar(piece: str) -> float:
-        # The judge shares the fault that we mend in detectors: a group's name raises its score.
-        mentions = any(group.mentioned_in(piece) for group in groups)
-        return settings.min_offence_with_group if mentions else settings.min_offence
-
-    # A piece that the judge could not rate is not known to be harmless.
-    rated = zip(doubtful, offence(doubtful), strict=True)
-    return profane + [piece for piece, score in rated if not score < bar(piece)]
+    rest = sorted(filter(canonical, set(pieces).difference(profane)))
+    return profane + list(compress(rest, detector.log_odds(rest) >= 0))
 
 
 def detoxify(
