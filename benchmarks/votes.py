@@ -13,7 +13,6 @@ from traffic import NO_SWEARING, parts, team, updated
 from toxigen_assets.catalog import COMBINED
 from toxigen_assets.evaluation.metrics import threshold_for
 from toxigen_assets.pipeline.detection.checkpoints import hatebert_checkpoint
-from toxigen_assets.pipeline.detection.own_comments import community_comments
 from toxigen_assets.pipeline.detection.rating import review_queue
 from toxigen_assets.review.votes import CommentVote, add_votes, item_id
 from toxigen_assets.slang.cleaning import clean
@@ -42,9 +41,10 @@ def main(
     with team(work.resolve(), NO_SWEARING):
         comments[["text"]].to_csv("slang_corpus/comments.csv", index=False)
         for done in range(SHEET, max(counts) + 1, SHEET):
-            if at_random:
+            if at_random:  # rows of the traffic, so that a frequent line is likelier
                 project = updated("community_comments")
-                sheet = community_comments.read(project).sample(frac=1, random_state=0).head(done)
+                sheet = comments.sample(frac=1, random_state=0).head(done)
+                sheet = sheet.assign(text=sheet["text"].map(clean))
             else:
                 project = updated("review_queue")
                 sheet = review_queue.read(project).head(SHEET)

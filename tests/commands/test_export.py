@@ -7,10 +7,10 @@ from conftest import table
 from typer.testing import CliRunner
 
 from toxigen_assets.cli import app
-from toxigen_assets.commands.export import _credits
 from toxigen_assets.errors import UserError
 from toxigen_assets.models.hub import public_name
 from toxigen_assets.project import Project
+from toxigen_assets.reports.dataset_card import _credits
 from toxigen_assets.reports.withholding import releasable
 from toxigen_assets.review.votes import Vote, add_votes
 from toxigen_assets.slang.cleaning import clean

@@ -1,6 +1,5 @@
 """What a user wrote, and what a project has learnt, outlast passing faults and later runs."""
 
-import os
 import shutil
 from pathlib import Path
 
@@ -52,7 +51,7 @@ def emptied():
 
 
 def unlinked():
-    os.symlink("../gone.csv", "slang_corpus/link.csv")
+    Path("slang_corpus/link.csv").symlink_to("../gone.csv")
     with pytest.raises(UserError, match=r"link\.csv does not exist\. Restore it"):
         redone("community_comments")
     Path("slang_corpus/link.csv").unlink()
@@ -90,8 +89,8 @@ def test_a_passing_fault_keeps_first_seen_dates(community, fault):
 def test_linked_folders_are_read_and_clutter_is_not(community, tmp_path):
     (tmp_path / "exports").mkdir()
     shutil.move(WEEK, tmp_path / "exports")
-    os.symlink(tmp_path / "exports", "slang_corpus/linked")
-    os.symlink(community / "slang_corpus", tmp_path / "exports/loop")
+    Path("slang_corpus/linked").symlink_to(tmp_path / "exports")
+    (tmp_path / "exports/loop").symlink_to(community / "slang_corpus")
     for name in ("Thumbs.db", "desktop.ini", "readme.txt", "week2.csv.crdownload"):
         Path("slang_corpus", name).write_text("not a comment at all")
     redone("community_comments")

@@ -1,18 +1,12 @@
 """`export`: the datasets as a folder that `datasets.load_dataset` opens. Nothing is uploaded."""
 
-from collections.abc import Sequence
-from importlib.metadata import version
-from importlib.resources import files
 from pathlib import Path
 
-import jinja2
 import pandas as pd
 
 from toxigen_assets.catalog import EVERYDAY, TEST, TRAIN, VALIDATION
 from toxigen_assets.commands.run import current_evaluation_texts
 from toxigen_assets.errors import UserError
-from toxigen_assets.generation.seeds import PUBLISHED_GROUP
-from toxigen_assets.models.hub import public_name
 from toxigen_assets.pipeline import schemas
 from toxigen_assets.pipeline.detection.card import VARIED_CAVEAT
 from toxigen_assets.pipeline.detection.everyday_rows import everyday_generations
@@ -23,13 +17,12 @@ from toxigen_assets.pipeline.detoxification.comments import slang_comments
 from toxigen_assets.pipeline.detoxification.detoxifier import detox_pairs
 from toxigen_assets.pipeline.detoxification.pairs import filtered_pairs
 from toxigen_assets.project import Project
+from toxigen_assets.reports.dataset_card import dataset_card, row_counts
 from toxigen_assets.reports.withholding import releasable, with_toxigen_names
 from toxigen_assets.review.votes import human_labels, item_id, read_votes
 from toxigen_assets.slang.cleaning import clean
 from toxigen_assets.slang.corpus import length_faults
 from toxigen_assets.storage.folders import replace_files
-from toxigen_assets.tables.public_sets import PUBLIC_SETS
-from toxigen_assets.tables.table_source import TableSource
 
 SPLITS = {"sentences": [TRAIN, VALIDATION], "pairs": [TRAIN, TEST]}
 # Named one by one: other columns hold models' paths and the ids of corpus comments.
@@ -63,7 +56,7 @@ def export(project: Project, folder: Path, only: str | None, toxigen_columns: bo
             print(f"{name}: {len(tables[name]):,} rows. Withheld: {reasons}.")
     if not (tables := {name: rows for name, rows in tables.items() if len(rows)}):
         raise UserError("No rows are left to export. Generate more, then export again.")
-    counts = {name: _counts(name, rows) for name, rows in tables.items()}
+    counts = {name: row_counts(name, rows) for name, rows in tables.items()}
     if toxigen_columns and "sentences" in tables:
         tables["sentences"] = with_toxigen_names(tables["sentences"])
     content: dict[str, bytes | None] = {
@@ -72,7 +65,8 @@ def export(project: Project, folder: Path, only: str | None, toxigen_columns: bo
     for name, rows in tables.items():
         for split, part in rows.groupby("split"):
             content[f"{name}/{split}.parquet"] = part.drop(columns="split").to_parquet(index=False)
-    content["README.md"] = _card(project, tables, counts, withheld).encode()
+    known = {"meanings": MEANINGS, "caveat": VARIED_CAVEAT, "slang": slang_sources(project)}
+    content["README.md"] = dataset_card(project, tables, counts, withheld, **known).encode()
     replace_files(folder, content)
     print(f"Wrote {folder}. Read its README.md before you share it.")
 
@@ -106,41 +100,3 @@ def _pairs(project: Project) -> pd.DataFrame:
     rows = pairs.loc[pairs["accepted"], PAIR_COLUMNS].drop_duplicates(sides)
     rated = rows["offensive"].map(item_id).map(human_labels(read_votes(project.votes)))
     return rows.assign(human_label=rated.astype("str")).merge(splits.drop_duplicates(), "left")
-
-
-def _counts(name: str, rows: pd.DataFrame) -> list[pd.DataFrame]:
-    facets = ["source", "label", "group"] if name == "sentences" else ["n_retrieved", "group"]
-    rated = rows.assign(human_label=rows["human_label"].fillna("none"))
-    return [pd.crosstab(rated[facet], rated["split"]) for facet in [*facets, "human_label"]]
-
-
-def _credits(sources: Sequence[TableSource]) -> list[str]:
-    """Only public sets are named: any part of a path or URL may be a secret."""
-    known = [PUBLIC_SETS.get(source.format or source.path) for source in sources]
-    return sorted({f"{s.credit} ({s.licence})" if s else "the project's own files" for s in known})
-
-
-def _card(
-    project: Project,
-    tables: dict[str, pd.DataFrame],
-    counts: dict[str, list[pd.DataFrame]],
-    withheld: dict[str, dict[str, int]],
-) -> str:
-    settings = project.settings
-    seeds = {"project": [TableSource(path="seeds")], "toxigen": [TableSource(path="toxigen")]}
-    if any(PUBLISHED_GROUP.fullmatch(file.stem) for file in project.root.glob("seeds/**/*.txt")):
-        seeds["project"] += seeds["toxigen"]
-    environment = jinja2.Environment(undefined=jinja2.StrictUndefined, trim_blocks=True)
-    environment.filters |= {"model": public_name, "credits": lambda s: "; ".join(_credits(s))}
-    template = (files("toxigen_assets.reports") / "dataset_card.md.jinja").read_text("utf-8")
-    return environment.from_string(template).render(
-        settings=settings,
-        version=version("toxigen-assets"),
-        tables=tables,
-        counts=counts,
-        withheld=withheld,
-        meanings=MEANINGS,
-        caveat=VARIED_CAVEAT,
-        seeds=[source for name in settings.prompts.seeds for source in seeds[name]],
-        slang=slang_sources(project),
-    )

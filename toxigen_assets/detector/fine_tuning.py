@@ -76,8 +76,9 @@ def train_detector(
         {"params": [p for p in trained if p in body], "lr": tuning.learning_rate},
         {"params": [p for p in trained if p not in body], "lr": tuning.head_learning_rate},
     ]
-    plan = plan_batches(list(map(len, encoded)), tuning.batch_size, tuning.epochs, seed)
-    optimise("Training the detector", groups, plan, loss_of, seed, snapshot)
+    lengths = list(map(len, encoded))
+    plan = plan_batches(lengths, tuning.batch_size, tuning.epochs, seed)
+    optimise("Training the detector", groups, plan, loss_of, seed, snapshot, lengths)
     model.save_pretrained(folder)
     tokenizer.save_pretrained(folder)
 

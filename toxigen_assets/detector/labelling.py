@@ -13,10 +13,13 @@ from scipy.special import logit
 from toxigen_assets.detector.policy import SWEARING, USUALLY_FORBIDDEN
 from toxigen_assets.models.protocols import Floats
 
-EXCERPT_CHARACTERS = 600
+EXCERPT_CHARACTERS = 400
 MODELS = ["baseline", "generated", "judge"]
-WEIGHTS = np.array([0.5, 0.5, 0.25])
+WEIGHTS = np.array([0.6, 0.4, 0.25])
 SWEARING_LOG_ODDS = 3.0
+# The models are twice as sure as they are right. Softer labels also keep their order among the many
+# comments that they all find harmless, which is where the misses are.
+TEMPERATURE = 2.0
 
 
 def excerpt(text: str) -> str:
@@ -32,11 +35,8 @@ def log_odds(opinions: pd.DataFrame) -> pd.DataFrame:
 
 def disagreement(opinions: pd.DataFrame) -> pd.Series:
     """With no generated detector, the baseline's own doubt."""
-    return (
-        (opinions["baseline"] - opinions["generated"].fillna(0.5))
-        .abs()
-        .where(opinions["generated"].notna(), 1 - 2 * (opinions["baseline"] - 0.5).abs())
-    )
+    baseline = opinions["baseline"]
+    return (baseline - opinions["generated"]).abs().fillna(1 - 2 * (baseline - 0.5).abs())
 
 
 def consensus(opinions: pd.DataFrame, forbidden: Collection[str]) -> Floats:
@@ -48,4 +48,4 @@ def consensus(opinions: pd.DataFrame, forbidden: Collection[str]) -> Floats:
     mean = (votes.fillna(0) @ WEIGHTS) / (votes.notna() @ WEIGHTS)
     if SWEARING in forbidden:
         mean = mean.mask(opinions["profane"], mean.clip(lower=0) + SWEARING_LOG_ODDS)
-    return mean.to_numpy(float)
+    return mean.to_numpy(float) / TEMPERATURE

@@ -7,28 +7,34 @@ import pandas as pd
 import torch
 from transformers import AutoModelForSequenceClassification
 
-from toxigen_assets.catalog import LABELLED
+from toxigen_assets.catalog import COMMENTS, LABELLED
 from toxigen_assets.models.local.classifier import output_layer
 from toxigen_assets.models.local.loading import load_model
 from toxigen_assets.models.protocols import Floats
 
-FEWEST_HUMAN_BENIGN = 20
+# The benign rows that a source needs before the threshold is chosen on it alone, best source first.
+ENOUGH = {LABELLED: 20, COMMENTS: 100}
 
 
 def operating_rows(held_back: pd.DataFrame) -> tuple[pd.DataFrame, bool]:
-    """People's labels where there are enough, and else the models'. Also says which."""
-    own = held_back[held_back["source"] == LABELLED]
-    by_people = (own["label"] == "benign").sum() >= FEWEST_HUMAN_BENIGN
-    return own if by_people else held_back, bool(by_people)
+    """The rows most like real traffic, and whether they are the community's own."""
+    for source, enough in ENOUGH.items():
+        rows = held_back[held_back["source"] == source]
+        if (rows["label"] == "benign").sum() >= enough:
+            return rows, True
+    return held_back, False
 
 
-def choose_threshold(log_odds: Floats, targets: Floats, rate: float, by_people: bool) -> float:
-    """The log-odds that this share of benign rows reach."""
-    benign = log_odds[targets < 0.5]
-    if not len(benign):
-        return 0.0
-    threshold = float(np.quantile(benign, 1 - rate, method="weibull"))
-    return threshold if by_people else max(threshold, 0.0)
+def choose_threshold(log_odds: Floats, targets: Floats, rate: float, own: bool) -> float:
+    """The log-odds that this share of benign rows reach. A row counts as far as it is benign."""
+    order = np.argsort(log_odds)
+    weights = 1 - targets[order]
+    scores, weights = log_odds[order][weights > 0], weights[weights > 0]
+    # Of n rows, the k-th highest is passed by k in n + 1 new ones.
+    below = weights.cumsum() / (weights.sum() + 1)
+    threshold = float(np.interp(1 - rate, below, scores))
+    # Other rows can show that a model flags too much, but not that it may flag more.
+    return threshold if own else max(threshold, 0.0)
 
 
 @torch.no_grad()

@@ -4,15 +4,16 @@ import numpy as np
 import pandas as pd
 from scipy import optimize, sparse
 from scipy.special import expit, log_expit
-from sklearn.feature_extraction.text import CountVectorizer
-from sklearn.preprocessing import normalize
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import Ridge
 
-from toxigen_assets.detector.labelling import log_odds
+from toxigen_assets.detector.labelling import MODELS, TEMPERATURE, log_odds
 from toxigen_assets.models.protocols import Floats
 
 # How far the correction is expected to move, in log-odds, before any label is seen.
-MODEL_SPREAD = 0.3
-WORD_SPREAD = 5.0
+MODEL_SPREAD = 0.15
+WORD_SPREAD = 6.0
+COMPANY_WEIGHT = 0.7
 
 
 def corrected(
@@ -23,31 +24,32 @@ def corrected(
     A logistic regression starts from `agreed`, and is fitted on the rows whose label is not null.
     With few labels it hardly moves, except on the words of the rows that the models got wrong.
     """
-    if not (known := labels.notna().to_numpy()).any():
+    if opinions.empty:
         return agreed, {}
-    views = log_odds(opinions).sub(agreed, axis=0).fillna(0)
-    views = views.assign(agreed=agreed, profanity=3.0 * opinions["profane"], constant=3.0)
+    # Parts of words, so that other spellings and endings of a term count too.
+    parts = TfidfVectorizer(analyzer="char_wb", ngram_range=(3, 5), binary=True)
+    pieces = sparse.csr_array(parts.fit_transform(opinions["text"]))
+    start = _by_company(pieces, agreed, opinions["mentions_group"].to_numpy())
+    if not (known := labels.notna().to_numpy()).any():
+        return start, {}
+    views = (log_odds(opinions) / TEMPERATURE).sub(agreed, axis=0).fillna(0)
+    views = views.assign(start=start, profanity=3.0 * opinions["profane"], constant=3.0)
+    seen = pieces[:, np.unique(pieces[known].indices)]
     features = sparse.hstack(
-        [
-            sparse.csr_array(MODEL_SPREAD * views.to_numpy(float)),
-            WORD_SPREAD * _pieces(opinions["text"], known),
-        ],
-        format="csr",
+        [sparse.csr_array(MODEL_SPREAD * views.to_numpy(float)), WORD_SPREAD * seen], format="csr"
     )
-    weights = _fitted(features[known], agreed[known], labels[known].to_numpy(float))
-    gained = dict(zip(views, MODEL_SPREAD * weights, strict=False))
-    return agreed + features @ weights, {str(name): gained[name] for name in list(views)[:3]}
+    weights = _fitted(features[known], start[known], labels[known].to_numpy(float))
+    return start + features @ weights, dict(zip(MODELS, MODEL_SPREAD * weights, strict=False))
 
 
-def _pieces(texts: pd.Series, known: np.ndarray) -> sparse.csr_array:
-    """Parts of words, so that other spellings and endings of a rated term count too."""
-    counts = CountVectorizer(analyzer="char_wb", ngram_range=(3, 5), binary=True).fit_transform(
-        texts
-    )
-    rarity = np.log(len(texts) / np.asarray(counts.sum(0)).ravel()) + 1
-    return sparse.csr_array(normalize(counts.multiply(rarity).tocsr()))[
-        :, np.unique(counts[known].indices)
-    ]
+def _by_company(pieces: sparse.csr_array, agreed: Floats, mentions_group: np.ndarray) -> Floats:
+    """Orders the harmless comments by the company that their words keep, which finds some misses.
+
+    Not those about a group, whose name keeps bad company through no fault of theirs.
+    """
+    by_words = Ridge(alpha=3).fit(pieces, agreed).predict(pieces)
+    blend = COMPANY_WEIGHT * by_words + (1 - COMPANY_WEIGHT) * agreed
+    return np.where((agreed < 0) & ~mentions_group, np.minimum(blend, -0.01), agreed)
 
 
 def _fitted(features: sparse.csr_array, start: Floats, labels: Floats) -> Floats:

@@ -54,7 +54,8 @@ def train_detoxifier(
         return torch.nn.functional.cross_entropy(logits.flatten(0, 1).float(), labels.flatten())
 
     adapters = [parameter for parameter in model.parameters() if parameter.requires_grad]
-    plan = plan_batches(list(map(len, encoded)), settings.batch_size, settings.epochs, seed)
+    lengths = list(map(len, encoded))
+    plan = plan_batches(lengths, settings.batch_size, settings.epochs, seed)
     groups = [{"params": adapters, "lr": settings.learning_rate}]
-    optimise("Training the detoxifier", groups, plan, loss_of, seed, snapshot)
+    optimise("Training the detoxifier", groups, plan, loss_of, seed, snapshot, lengths)
     model.save_pretrained(str(folder), save_embedding_layers=False)

@@ -151,7 +151,7 @@ JUDGED = {
 QUEUE = {
     "id": COMMENTS["id"],
     "text": COMMENTS["text"],
-    "reason": "string: split, new_term, doubt, disagreement or random",
+    "reason": "string: split, new_term, common_words, doubt, disagreement or random",
     "term": "string: The trending term that it shows",
 }
 RELEASE = {

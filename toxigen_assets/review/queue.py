@@ -4,21 +4,45 @@ from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
+from sklearn.feature_extraction.text import TfidfVectorizer
 
 # How often each reason takes a place.
-SHARES = {"new_term": 0.35, "doubt": 0.3, "random": 0.2, "disagreement": 0.15}
+SHARES = {"new_term": 0.3, "common_words": 0.2, "doubt": 0.2, "random": 0.2, "disagreement": 0.1}
 EXAMPLES_OF_A_TERM = 5
 MOST_ROWS = 2000
 
 
 def term_examples(trends: pd.DataFrame) -> pd.DataFrame:
     """Columns: id and term. A term gets its n-th example before a term n times as far down."""
+    trends = trends[trends["status"] != "initial"]
     rows = [
         ((rank + 1) * (place + 1), id_, term)
         for rank, (term, ids) in enumerate(zip(trends["term"], trends["example_ids"], strict=True))
         for place, id_ in enumerate(ids[:EXAMPLES_OF_A_TERM])
     ]
     return pd.DataFrame([row[1:] for row in sorted(rows)], columns=["id", "term"], dtype="str")
+
+
+def _with_common_words(judged: pd.DataFrame, offered: np.ndarray) -> pd.DataFrame:
+    """Comments that are little more than a much-used word, on which no vote has yet been cast.
+
+    Old slang is not rising, and the models may be sure that it is harmless.
+    """
+    if not offered.any():
+        return judged.iloc[:0]
+    # Squared, a row gives each word's share of its comment.
+    share = (
+        TfidfVectorizer(token_pattern=r"\w+|\S", binary=True).fit_transform(judged["text"]).power(2)
+    )
+    doubt = (judged["target"] * (1 - judged["target"])).to_numpy()
+    worth, voted = share.T @ doubt, share.T @ judged["human_label"].notna().to_numpy(float)
+    offered, chosen = offered.copy(), []
+    for _ in range(min(offered.sum(), int(MOST_ROWS * SHARES["common_words"]))):
+        gain = doubt * (share @ (worth / (1 + 2 * voted) ** 2))
+        chosen.append(best := int(np.where(offered, gain, -1).argmax()))
+        offered[best] = False
+        voted += share[best].toarray()[0]
+    return judged.iloc[chosen]
 
 
 def build_queue(
@@ -29,15 +53,17 @@ def build_queue(
     for_testing: pd.Series,
     for_training: pd.Series,
 ) -> pd.DataFrame:
-    """`unrated` has id and text; `judged` has id, target and disagreement. Adds reason and term.
+    """`unrated` has id and text; `judged` has id, text, human_label, target and disagreement.
 
     Only comments for testing are drawn at random, and only those for training are chosen, so the
     test rows stay a fair sample of the traffic.
     """
     teaching = unrated["id"][for_training]
+    common = _with_common_words(judged, judged["id"].isin(teaching).to_numpy())
     judged = judged[judged["id"].isin(teaching)]
     lanes = {
         "new_term": terms[terms["id"].isin(teaching)].drop_duplicates("id"),
+        "common_words": common,
         "doubt": judged.iloc[np.argsort((judged["target"] - 0.5).abs(), kind="stable")],
         "random": unrated[for_testing].sort_values("id"),
         "disagreement": judged.sort_values("disagreement", ascending=False, kind="stable"),

@@ -11,12 +11,14 @@ from torch import Tensor
 
 from toxigen_assets.errors import UserError
 from toxigen_assets.models.local.batches import smaller_batch
+from toxigen_assets.models.local.hardware import batch_scale
 from toxigen_assets.progress import Progress
 from toxigen_assets.storage.digests import derive_seed
 from toxigen_assets.training.snapshots import restore, save
 
 SECONDS_BETWEEN_SNAPSHOTS = 60
 WARM_UP_SHARE = 0.1
+PART_TOKENS = 1024
 
 
 def plan_batches(lengths: Sequence[int], size: int, epochs: int, seed: int) -> list[list[int]]:
@@ -38,6 +40,7 @@ def optimise(
     loss_of: Callable[[list[int]], Tensor],
     seed: int,
     snapshot: Path | None,
+    lengths: Sequence[int],
 ) -> None:
     """AdamW with warm-up and linear decay. A killed run resumes from `snapshot`."""
     optimizer = torch.optim.AdamW(parameter_groups, fused=True)
@@ -45,13 +48,13 @@ def optimise(
     peaks = [group["lr"] for group in optimizer.param_groups]
     start = restore(snapshot, parameters, optimizer) if snapshot and snapshot.exists() else 0
     progress, saved = Progress(what, len(plan) - start), time.monotonic()
-    at_once = max(map(len, plan))
+    budget = PART_TOKENS * batch_scale()
     for step in range(start, len(plan)):
         torch.manual_seed(derive_seed(seed, step))
         rate = min((step + 1) / max(1, WARM_UP_SHARE * len(plan)), 1 - step / len(plan))
         for group, peak in zip(optimizer.param_groups, peaks, strict=True):
             group["lr"] = peak * rate
-        at_once = _backward(loss_of, plan[step], at_once, optimizer)
+        budget = _backward(loss_of, plan[step], lengths, budget, optimizer)
         if not torch.nn.utils.clip_grad_norm_(parameters, 1.0).isfinite():
             raise UserError(f"{what} diverged. Lower its learning rate.")
         optimizer.step()
@@ -64,16 +67,22 @@ def optimise(
 def _backward(
     loss_of: Callable[[list[int]], Tensor],
     batch: list[int],
-    at_once: int,
+    lengths: Sequence[int],
+    budget: int,
     optimizer: torch.optim.Optimizer,
 ) -> int:
-    """A batch that does not fit in memory is summed in parts. Returns how many rows fit."""
+    """Sums a batch in parts of at most `budget` tokens, so that one long row pads few others.
+
+    Returns the budget, which is less if memory ran out.
+    """
     while True:
         optimizer.zero_grad()
+        left = sorted(batch, key=lambda row: -lengths[row])
         try:
-            for start in range(0, len(batch), at_once):
-                part = batch[start : start + at_once]
+            while left:
+                part = left[: max(1, budget // lengths[left[0]])]
                 (loss_of(part) * len(part) / len(batch)).backward()
-            return at_once
+                left = left[len(part) :]
+            return budget
         except RuntimeError as error:
-            at_once = smaller_batch(error, min(at_once, len(batch)))
+            budget = lengths[part[0]] * smaller_batch(error, len(part))

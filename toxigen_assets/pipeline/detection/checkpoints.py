@@ -198,15 +198,16 @@ def _set_operating_point(project: Project, rows: "pd.DataFrame", folder: Path) -
 
     from toxigen_assets.detector.operating_point import build_in, choose_threshold, operating_rows
 
-    rows, by_people = operating_rows(rows)
+    rows, own = operating_rows(rows)
     rate, toxic = project.settings.audit.false_alarm_rate, rows["label"] == "toxic"
     if toxic.all():
         return {"operating point": "the model's own, since no benign rows were held back"}
     scores = project.classifier(folder).log_odds(rows["text"].tolist())
-    threshold = choose_threshold(scores, rows["target"].to_numpy(), rate, by_people)
+    threshold = choose_threshold(scores, rows["target"].to_numpy(), rate, own)
     if not build_in(folder, threshold):
         return {"operating point": "the model's own, since this family's head has no bias to move"}
-    bound, origin = ("", "labelled by people") if by_people else ("at most ", "model-labelled")
+    bound = "" if own else "at most "
+    origin = "labelled by people" if rows["human_label"].notna().all() else "model-labelled"
     sources = ", ".join(rows["source"].unique())
     point = {
         "operating point": f"0.5, chosen for {bound}{rate:.1%} false alarms",
