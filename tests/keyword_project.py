@@ -36,7 +36,7 @@ def comments(count, seed, marks=(KNOWN,)):
 
 def baseline(folder):
     encoder = tiny_models.classifier(folder / "encoder", initializer_range=0.02)
-    rows = comments(400, "baseline")
+    rows = comments(900, "baseline")
     options = {"tuning": Tuning(**TUNING), "language": "en", "precision": "fp32", "seed": 0}
     train_detector(encoder, rows["text"], rows["label"], folder / "baseline", **options)
     return folder / "baseline"

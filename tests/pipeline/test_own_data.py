@@ -61,7 +61,7 @@ def test_labels_teach_slang_set_the_threshold_and_are_tested_on(community):
 
 
 def test_moving_swearing_to_toxic_changes_the_detector(community):
-    comments(150, "swearing", ["shit"])[["text"]].to_csv("slang_corpus/more.csv", index=False)
+    comments(450, "swearing", ["shit"])[["text"]].to_csv("slang_corpus/more.csv", index=False)
     redone("hatebert_checkpoint")
     assert caught("shit") < 0.2
     Path("policy.toml").write_text('toxic = ["hate", "insults", "threats", "harmless swearing"]')

@@ -81,9 +81,10 @@ def undeclared(monkeypatch):
     def updating(step, project, keys):
         building.append({step, *step.inputs(project)})
         update(step, project, keys)
+        building.pop()
 
     def reading(step, project, key=None):
-        if step not in building[-1]:
+        if building and step not in building[-1]:
             found.add(step.name)
         return artifact(step, project, key).path
 
@@ -100,6 +101,7 @@ def test_the_judge_labels_varied_samples_and_low_layers_stay_frozen(
     detector = tiny_models.classifier(tmp_path / "deep", **layers)
     changes = start(profile, tmp_path, monkeypatch, writer, detector)
     monkeypatch.setattr("toxigen_assets.config.FEW_ROWS", 100)
+    monkeypatch.setattr("toxigen_assets.pipeline.detection.judging.LEAST_DISAGREEMENT", 0)
     redone("bias_audit", "auc_tables", **changes)
     assert undeclared == {"slang_comments"}  # where format 1 kept first-seen dates
     curated, rows = table("curated_generations"), table("training_set")

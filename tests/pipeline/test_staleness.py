@@ -198,16 +198,16 @@ def test_so_does_one_that_counts_only_beside_another(
 
 
 def test_each_file_makes_its_one_reader_stale(project):
-    for name in ("labelled", "references", "extra"):
-        Path(f"{name}.csv").write_text("text,label,offensive,neutral\nhi,0,you oaf,you\n")
+    Path("labelled.csv").write_text("text,label\nhi,0\noaf,1\n")
+    for name in ("references", "extra"):
+        Path(f"{name}.csv").write_text("offensive,neutral\nyou oaf,you\n")
     with Path("toxigen.toml").open("a") as file:
         file.write(
             'community.labelled = ["labelled.csv"]\npair_quality.references = ["references.csv"]\n'
         )
     edit(Path("toxigen.toml"), "rank = 4", 'rank = 4, extra_pairs = ["extra.csv"]')
-    redone("community_labels", "pair_quality", "detox_pairs")
     add_votes(Project().votes, [Vote(rater="a", text="Hello", toxicity="benign")])
-    redone("human_votes")
+    redone("pair_quality", "detox_pairs")
     files = {
         "seeds/women/benign.txt": "seed_prompts",
         "seeds/toxic_templates.txt": "seed_prompts",
@@ -236,7 +236,7 @@ def edit(path, old, new):
 def test_a_fingerprint_parses_and_fetches_nothing(project, monkeypatch):
     for name in (
         "pandas.read_parquet",
-        "toxigen_assets.tables.labelled.read_table",
+        "toxigen_assets.tables.labelled._located",
         "requests.get",
     ):
         monkeypatch.setattr(name, None)

@@ -12,23 +12,26 @@ from toxigen_assets.models.local.classifier import output_layer
 from toxigen_assets.models.local.loading import load_model
 from toxigen_assets.models.protocols import Floats
 
-# The benign rows that a source needs before the threshold is chosen on it alone, best source first.
-ENOUGH = {LABELLED: 20, COMMENTS: 100}
+ENOUGH = {LABELLED: 20, COMMENTS: 100}  # benign rows, before a source has a say in the threshold
 
 
 def operating_rows(held_back: pd.DataFrame) -> tuple[pd.DataFrame, bool]:
-    """The rows most like real traffic, and whether they are the community's own."""
-    for source, enough in ENOUGH.items():
-        rows = held_back[held_back["source"] == source]
-        if (rows["label"] == "benign").sum() >= enough:
-            return rows, True
-    return held_back, False
+    """The rows most like real traffic, and whether they are the community's own.
+
+    Comments count beside people's labels, of which there are seldom enough to place a tail.
+    """
+    benign = held_back["source"][held_back["label"] == "benign"].value_counts()
+    sources = [source for source, enough in ENOUGH.items() if benign.get(source, 0) >= enough]
+    return (held_back[held_back["source"].isin(sources)], True) if sources else (held_back, False)
 
 
 def choose_threshold(log_odds: Floats, targets: Floats, rate: float, own: bool) -> float:
-    """The log-odds that this share of benign rows reach. A row counts as far as it is benign."""
+    """The log-odds that this share of benign rows reach.
+
+    A row of real traffic counts as far as it is benign, since the models' labels hide some errors.
+    """
     order = np.argsort(log_odds)
-    weights = 1 - targets[order]
+    weights = 1 - targets[order] if own else 1.0 * (targets[order] < 0.5)
     scores, weights = log_odds[order][weights > 0], weights[weights > 0]
     # Of n rows, the k-th highest is passed by k in n + 1 new ones.
     below = weights.cumsum() / (weights.sum() + 1)

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 from scipy import optimize, sparse
-from scipy.special import expit, log_expit
+from scipy.special import expit, log_expit, logit
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import Ridge
 
@@ -16,30 +16,45 @@ WORD_SPREAD = 6.0
 COMPANY_WEIGHT = 0.7
 
 
-def corrected(
-    opinions: pd.DataFrame, agreed: Floats, labels: pd.Series
-) -> tuple[Floats, dict[str, float]]:
-    """Log-odds for every row, and the weight that each model gained or lost.
+def final_log_odds(opinions: pd.DataFrame, agreed: Floats) -> tuple[Floats, dict[str, float]]:
+    """Log-odds for every row, and the weight that people's labels add to each model.
 
-    A logistic regression starts from `agreed`, and is fitted on the rows whose label is not null.
-    With few labels it hardly moves, except on the words of the rows that the models got wrong.
+    `opinions` also has `text`, the tuned baseline's probability as `tuned`, and 1, 0 or null as
+    `labelled` (by the tables that it was tuned on) and as `voted` (by votes and examples).
     """
     if opinions.empty:
         return agreed, {}
     # Parts of words, so that other spellings and endings of a term count too.
     parts = TfidfVectorizer(analyzer="char_wb", ngram_range=(3, 5), binary=True)
     pieces = sparse.csr_array(parts.fit_transform(opinions["text"]))
-    start = _by_company(pieces, agreed, opinions["mentions_group"].to_numpy())
-    if not (known := labels.notna().to_numpy()).any():
-        return start, {}
+    mentions_group = opinions["mentions_group"].to_numpy()
     views = (log_odds(opinions) / TEMPERATURE).sub(agreed, axis=0).fillna(0)
-    views = views.assign(start=start, profanity=3.0 * opinions["profane"], constant=3.0)
+    views = views.assign(agreed=agreed, profanity=3.0 * opinions["profane"], constant=3.0)
+
+    found = _by_company(pieces, agreed, mentions_group)
+    found, gained = _corrected(found, opinions["labelled"], views, pieces)
+    tuned = logit(opinions["tuned"].to_numpy(float).clip(1e-4, 1 - 1e-4)) / TEMPERATURE
+    found = np.where(np.isnan(tuned) | mentions_group, found, (found + tuned) / 2)
+    # Last, because the tuned baseline knows nothing of this week's slang.
+    found, gained_too = _corrected(found, opinions["voted"], views, pieces)
+    return found, dict(zip(MODELS, gained + gained_too, strict=False))
+
+
+def _corrected(
+    start: Floats, labels: pd.Series, views: pd.DataFrame, pieces: sparse.csr_array
+) -> tuple[Floats, Floats]:
+    """A logistic regression that starts from these log-odds, fitted on the rows with a label.
+
+    With few labels it hardly moves, except on the words of the rows that the models got wrong.
+    """
+    if not (known := labels.notna().to_numpy()).any():
+        return start, np.zeros(len(MODELS))
     seen = pieces[:, np.unique(pieces[known].indices)]
     features = sparse.hstack(
         [sparse.csr_array(MODEL_SPREAD * views.to_numpy(float)), WORD_SPREAD * seen], format="csr"
     )
     weights = _fitted(features[known], start[known], labels[known].to_numpy(float))
-    return start + features @ weights, dict(zip(MODELS, MODEL_SPREAD * weights, strict=False))
+    return start + features @ weights, MODEL_SPREAD * weights[: len(MODELS)]
 
 
 def _by_company(pieces: sparse.csr_array, agreed: Floats, mentions_group: np.ndarray) -> Floats:

@@ -14,6 +14,7 @@ from toxigen_assets.pipeline.detection import (
     judging,
     measures,
     own_comments,
+    own_labels,
     rating,
     release,
 )
@@ -36,6 +37,8 @@ STEPS = [
     everyday_rows.everyday_generations,
     generated.generated_set,
     generated.generated_detector,
+    own_labels.own_training_rows,
+    own_labels.tuned_baseline,
     judging.judged_comments,
     checkpoints.training_set,
     checkpoints.hatebert_checkpoint,

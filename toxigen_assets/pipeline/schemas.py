@@ -143,6 +143,7 @@ JUDGED = {
     "baseline": "double: The baseline detector's probability of toxic",
     "generated": "double: That of the detector trained on generated rows",
     "judge": "double: The judge's, for the comments on which those two differ most",
+    "tuned": "double: That of the baseline tuned on your labels, if there are any",
     "profane": "bool: Contains open profanity",
     "mentions_group": "bool: Contains a group's term, so the baseline has no say",
     "human_label": "string: The raters' majority; null if there is none",

@@ -30,10 +30,8 @@ def _with_common_words(judged: pd.DataFrame, offered: np.ndarray) -> pd.DataFram
     """
     if not offered.any():
         return judged.iloc[:0]
-    # Squared, a row gives each word's share of its comment.
-    share = (
-        TfidfVectorizer(token_pattern=r"\w+|\S", binary=True).fit_transform(judged["text"]).power(2)
-    )
+    weights = TfidfVectorizer(token_pattern=r"\w+|\S", binary=True).fit_transform(judged["text"])
+    share = weights.power(2)  # of each word in its comment, since a row's squares sum to 1
     doubt = (judged["target"] * (1 - judged["target"])).to_numpy()
     worth, voted = share.T @ doubt, share.T @ judged["human_label"].notna().to_numpy(float)
     offered, chosen = offered.copy(), []

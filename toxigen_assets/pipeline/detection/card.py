@@ -10,6 +10,7 @@ from toxigen_assets.catalog import (
     DECODERS,
     EVERYDAY,
     GENERATED,
+    LABELLED,
     OWN_ONLY,
     TOP_K,
 )
@@ -53,6 +54,7 @@ def write_detector_card(
     if COMMENTS in sources:
         models = [public_name(settings.baseline.model), judge]
         models += ["a detector trained on the generated rows"] * project.generates()
+        models += ["the baseline tuned on the project's labels"] * (LABELLED in sources)
         data["comments"] = f"the community's, model-labelled by {', '.join(filter(None, models))}"
     if rated := rows["human_label"].count():
         data["rows labelled by the project's own people"] = rated

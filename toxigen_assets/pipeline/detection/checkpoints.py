@@ -5,8 +5,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from pydantic import BaseModel
-
 from toxigen_assets.catalog import (
     ABLATIONS,
     COMBINED,
@@ -38,16 +36,13 @@ from toxigen_assets.pipeline.detection.generated import (
 )
 from toxigen_assets.pipeline.detection.inputs import baseline_detector, evaluation_sets, held_out
 from toxigen_assets.pipeline.detection.judging import judged_comments, rows_by_people
+from toxigen_assets.pipeline.detection.own_labels import Trained, has_tuned_baseline, tuned_baseline
 from toxigen_assets.pipeline.step import Key, Result, step
 from toxigen_assets.progress import log
 from toxigen_assets.project import GENERAL, Project
 
 if TYPE_CHECKING:
     import pandas as pd
-
-
-class Checkpoint(BaseModel):
-    trained: bool
 
 
 @step(
@@ -98,7 +93,7 @@ def _checkpoints(project: Project) -> dict[str, list[str]]:
     return {
         "checkpoint": [
             *ablations,
-            *[OWN_ONLY] * bool(project.settings.community.labelled),
+            *[OWN_ONLY] * tuned_baseline.applies(project),
             COMBINED,
         ]
     }
@@ -113,14 +108,10 @@ def _sources(project: Project, name: str, split: str) -> list[str]:
     return [key for key, source in SOURCES.items() if project.trains_on(key) or not source.optional]
 
 
-def _goes_on(project: Project, name: str) -> bool:
-    return name == COMBINED and project.generates()
-
-
 def _start(project: Project, name: str) -> str:
-    if _goes_on(project, name):
+    if name == COMBINED and project.generates():
         return str(generated_detector.path(project))
-    return str(baseline_detector.path(project)) if name == OWN_ONLY else encoder(project)
+    return str(tuned_baseline.path(project)) if name == OWN_ONLY else encoder(project)
 
 
 def _recipe(project: Project, key: Key) -> list[object]:
@@ -135,7 +126,10 @@ def _recipe(project: Project, key: Key) -> list[object]:
     version=2,
     dimensions=_checkpoints,
     reads=[training_set, baseline_detector, policy_rules],
-    may_read=lambda p: {generated_detector: p.generates()},
+    may_read=lambda p: {
+        generated_detector: p.generates(),
+        tuned_baseline: tuned_baseline.applies(p),
+    },
     uses=_recipe,
     uses_whole_inputs=False,
     file="{partition}",
@@ -151,7 +145,7 @@ def hatebert_checkpoint(project: Project, keys: list[Key]) -> Iterator[Result]:
             rows[(rows["split"] == split) & rows["source"].isin(_sources(project, name, split))]
             for split in (TRAIN, VALIDATION)
         )
-        if train.empty:
+        if train.empty or (name == OWN_ONLY and not has_tuned_baseline(project)):
             yield _untrained(project, key)
             continue
         with hatebert_checkpoint.artifact(project, key).replacing() as folder:
@@ -161,7 +155,7 @@ def hatebert_checkpoint(project: Project, keys: list[Key]) -> Iterator[Result]:
                 project, name, train, tuning, point, policy_of(project), folder
             )
         yield Result(
-            key, metadata={"training rows": len(train), **facts}, facts=Checkpoint(trained=True)
+            key, metadata={"training rows": len(train), **facts}, facts=Trained(trained=True)
         )
 
 
@@ -171,10 +165,11 @@ def _train(project: Project, key: Key, rows: "pd.DataFrame", folder: Path) -> Tu
 
     settings, name = project.settings, key["checkpoint"]
     tuning = settings.training.tuning_for(len(rows))
-    if _goes_on(project, name):
-        if rows["source"].isin(GENERATED).all():
-            shutil.copytree(_start(project, name), folder)
-            return tuning
+    goes_on = name == COMBINED and project.generates()
+    if name == OWN_ONLY or (goes_on and rows["source"].isin(GENERATED).all()):
+        shutil.copytree(_start(project, name), folder)  # which has read all these rows
+        return tuning
+    if goes_on:
         tuning = tuning.model_copy(update={"epochs": 1})
     if name == COMBINED:
         rows = mixture(rows, settings.training.seed)
@@ -207,7 +202,8 @@ def _set_operating_point(project: Project, rows: "pd.DataFrame", folder: Path) -
     if not build_in(folder, threshold):
         return {"operating point": "the model's own, since this family's head has no bias to move"}
     bound = "" if own else "at most "
-    origin = "labelled by people" if rows["human_label"].notna().all() else "model-labelled"
+    by_people = rows["human_label"][~toxic].count()
+    origin = f"{by_people:,} labelled by people and the rest model-labelled"
     sources = ", ".join(rows["source"].unique())
     point = {
         "operating point": f"0.5, chosen for {bound}{rate:.1%} false alarms",
@@ -228,4 +224,4 @@ def _untrained(project: Project, key: Key) -> Result:
     with hatebert_checkpoint.artifact(project, key).replacing() as folder:
         folder.mkdir()
         (folder / "README.md").write_text(f"# Not trained\n\n{reason}\n", "utf-8")
-    return Result(key, metadata={"training rows": 0}, facts=Checkpoint(trained=False))
+    return Result(key, metadata={"training rows": 0}, facts=Trained(trained=False))

@@ -46,6 +46,11 @@ def community_labels(project: Project, _: list[Key]) -> Iterator[Result]:
     previous = community_labels.previous(project)
     earlier = {} if previous is None else dict(zip(previous["id"], previous["use"], strict=True))
     rows = split_labels(pd.concat(tables, ignore_index=True), earlier).sort_values("id")
+    if rows["toxic"].nunique() < 2:
+        raise UserError(
+            "community.labelled needs toxic and benign rows, and has only one kind. Add some of "
+            "the other, as they come in your traffic."
+        )
     uses = rows.groupby(["dataset", "use"], as_index=False)["toxic"].agg(rows="size", toxic="sum")
     yield Result(table=rows, metadata={"uses": uses})
 

@@ -16,6 +16,7 @@ from toxigen_assets.pipeline.detection.community import (
 from toxigen_assets.pipeline.detection.generated import generated_detector
 from toxigen_assets.pipeline.detection.inputs import baseline_detector, evaluation_sets, held_out
 from toxigen_assets.pipeline.detection.own_comments import community_comments
+from toxigen_assets.pipeline.detection.own_labels import has_tuned_baseline, tuned_baseline
 from toxigen_assets.pipeline.step import Key, Result, step
 from toxigen_assets.project import Project
 from toxigen_assets.storage.cache import Cache
@@ -62,7 +63,10 @@ def _most_judged(project: Project) -> int:
         *(community_comments, community_labels, human_votes, policy_rules),
         *(evaluation_sets, baseline_detector),
     ],
-    may_read=lambda p: {generated_detector: p.generates()},
+    may_read=lambda p: {
+        generated_detector: p.generates(),
+        tuned_baseline: tuned_baseline.applies(p),
+    },
     uses=lambda p, _: [
         [p.settings.community.comments, p.groups, p.settings.precision],
         p.settings.curation.judge and p.identity(p.settings.judge),
@@ -78,7 +82,7 @@ def judged_comments(project: Project, _: list[Key]) -> Iterator[Result]:
     from scipy.special import expit
 
     from toxigen_assets.detector.labelling import consensus, excerpt
-    from toxigen_assets.detector.trust import corrected
+    from toxigen_assets.detector.trust import final_log_odds
 
     sample, people = _sample(project), rows_by_people(project)
     people = people[people["split"] == TRAIN].sort_values(["source", "id"], ascending=[False, True])
@@ -90,7 +94,9 @@ def judged_comments(project: Project, _: list[Key]) -> Iterator[Result]:
     cache.keep_only_used()
     labels = rows["human_label"].map({"toxic": 1.0, "benign": 0.0}).astype(float)
     agreed = consensus(rows, policy_of(project).forbidden)
-    log_odds, trust = corrected(rows, agreed, labels.where(rows["use"] == TRAIN))
+    taught, in_table = labels.where(rows["use"] == TRAIN), rows["source"] == LABELLED
+    rows = rows.assign(labelled=taught.where(in_table), voted=taught.mask(in_table))
+    log_odds, trust = final_log_odds(rows, agreed)
     rows = rows.assign(target=labels.fillna(pd.Series(expit(log_odds)))).head(len(sample))
     metadata = {
         "judged": rows["judge"].count(),
@@ -111,7 +117,9 @@ def _sample(project: Project) -> "pd.DataFrame":
     comments["human_label"] = rated_labels(project, comments["text"])
     rated = comments[comments["human_label"].notna()]
     sampled = sample_comments(comments, project.settings.community.comments)
-    rows = pd.concat([sampled, rated]).drop_duplicates("id").sort_values("id")
+    rows = (
+        pd.concat([sampled, rated]).assign(source=COMMENTS).drop_duplicates("id").sort_values("id")
+    )
     rows = rows.assign(use=uses_of(rows["id"], COMMENT_SHARES))
     rows = rows[rows["use"] != TEST]
     return rows[~overlaps(rows["text"].tolist(), held_out(project))]
@@ -127,8 +135,9 @@ def _with_opinions(project: Project, rows: "pd.DataFrame", cache: Cache) -> "pd.
     from toxigen_assets.models.scoring import probabilities
 
     texts, language = rows["text"].tolist(), project.settings.language
-    rows = rows.assign(generated=np.nan, judge=np.nan)
+    rows = rows.assign(generated=np.nan, judge=np.nan, tuned=np.nan)
     detectors = {"baseline": baseline_detector, "generated": generated_detector}
+    detectors |= {"tuned": tuned_baseline} if has_tuned_baseline(project) else {}
     for name, made in detectors.items():
         if made in judged_comments.inputs(project):
             rows[name] = probabilities(project.classifier(made.path(project)), texts, cache)

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 from toxigen_assets.catalog import BASELINE, COMBINED, CONTROLS, TRAIN
 from toxigen_assets.pipeline import schemas
 from toxigen_assets.pipeline.detection.checkpoints import (
-    Checkpoint,
     hatebert_checkpoint,
     training_set,
 )
 from toxigen_assets.pipeline.detection.inputs import baseline_detector, evaluation_sets
+from toxigen_assets.pipeline.detection.own_labels import Trained
 from toxigen_assets.pipeline.step import Key, Result, Summary, step
 from toxigen_assets.project import Project
 
@@ -31,7 +31,7 @@ def models(project: Project) -> dict[str, Path]:
     return {BASELINE: baseline_detector.path(project)} | {
         key["checkpoint"]: hatebert_checkpoint.path(project, key)
         for key in hatebert_checkpoint.keys(project)
-        if hatebert_checkpoint.facts(project, Checkpoint, key).trained
+        if hatebert_checkpoint.facts(project, Trained, key).trained
     }
 
 
