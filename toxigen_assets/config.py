@@ -248,7 +248,9 @@ class Settings(Section):
     @classmethod
     def _migrated(cls, given: Any) -> Any:
         """Format 1 had thresholds for the judge under `[detox]`. The detector decides now."""
-        return {key: value for key, value in given.items() if key != "detox"}
+        old = given.get("detox")
+        known = isinstance(old, dict) and old.keys() <= {"min_offence", "min_offence_with_group"}
+        return {key: value for key, value in given.items() if not (known and key == "detox")}
 
     @model_validator(mode="after")
     def _sections_agree(self) -> Self:

@@ -18,6 +18,7 @@ from toxigen_assets.models.hub import model_identity
 from toxigen_assets.progress import log
 from toxigen_assets.storage.cache import Cache, in_chunks
 from toxigen_assets.storage.disk import writing_in
+from toxigen_assets.storage.history import History
 from toxigen_assets.tables.fetched import fetching_once
 from toxigen_assets.tables.seed_names import seed_label
 from toxigen_assets.tables.table_source import TableSource
@@ -77,6 +78,9 @@ class Project:
 
     def cache(self, name: str) -> Cache:
         return Cache(self.artifacts / ".cache" / f"{name}.sqlite")
+
+    def history(self, name: str, columns: Mapping[str, str]) -> History:
+        return History(self.artifacts / ".history" / f"{name}.parquet", columns)
 
     def versions(self, sources: Sequence[TableSource]) -> list[str]:
         """What each source holds now, as far as that shows without parsing or fetching it."""

@@ -17,6 +17,7 @@ USUAL = {"hate", "insults", "threats"}
         (["hate"], ["trash talk"], {"hate", "threats"}),
         (["hate"], ["quoting threats to report them", "hate speech in history lessons"], USUAL),
         ([], ["hate"], USUAL),
+        (["insults"], ["mild insults", "friendly trash talk"], USUAL),
         (["욕설"], [], USUAL | {"swearing"}),
     ],
 )

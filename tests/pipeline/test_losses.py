@@ -23,11 +23,17 @@ WEEK = Path("slang_corpus/week1.csv")
 
 def test_files_in_a_checkpoint_change_nothing_and_survive_retraining(community):
     redone("hatebert_checkpoint")
-    mine = {"notes.txt": "mine", "onnx/model.onnx": "exported", "README.md": "edited"}
+    mine = {
+        "notes.txt": "mine",
+        "onnx/model.onnx": "exported",
+        "README.md": "edited",
+        ".gitattributes": "x",
+    }
     for name, text in mine.items():
         (COMBINED / name).parent.mkdir(exist_ok=True)
         (COMBINED / name).write_text(text)
-    assert redone("hatebert_checkpoint") == set()
+    assert redone("detector_release").isdisjoint({"hatebert_checkpoint combined"})
+    assert not Path("releases/1/notes.txt").exists()
     assert redone("hatebert_checkpoint", training={"seed": 1}) == {"hatebert_checkpoint combined"}
     [kept] = COMBINED.parent.glob("combined.yours-*")
     assert {str(f.relative_to(kept)): f.read_text() for f in kept.rglob("*.*")} == mine
@@ -40,6 +46,19 @@ def test_a_damaged_checkpoint_or_release_scores_nothing_however_it_is_named(comm
         weights.write_bytes(weights.read_bytes()[:-4096] + bytes(4096))
         with pytest.raises(UserError, match="damaged"):
             api.score(["hello"], folder)
+
+
+def test_a_run_without_the_labelled_tables_moves_no_row(community):
+    def uses(rows):
+        comments(rows, "own").assign(
+            thread=lambda t: t.index.where(t.index >= 90, t.index % 3)
+        ).to_csv("own.csv", index=False)
+        redone("community_labels", community={"labelled": ["own.csv"]})
+        return table("community_labels").set_index("id")["use"]
+
+    before = uses(90)
+    redone("community_labels")
+    assert uses(150)[before.index].equals(before)
 
 
 def emptied():
@@ -91,7 +110,13 @@ def test_linked_folders_are_read_and_clutter_is_not(community, tmp_path):
     shutil.move(WEEK, tmp_path / "exports")
     Path("slang_corpus/linked").symlink_to(tmp_path / "exports")
     (tmp_path / "exports/loop").symlink_to(community / "slang_corpus")
-    for name in ("Thumbs.db", "desktop.ini", "readme.txt", "week2.csv.crdownload"):
+    for name in (
+        "Thumbs.db",
+        "desktop.ini",
+        "README (1).txt",
+        "week2.csv.crdownload",
+        "a.csv:Zone.Identifier",
+    ):
         Path("slang_corpus", name).write_text("not a comment at all")
     redone("community_comments")
     assert table("community_comments")["source"].value_counts().to_dict() == {

@@ -164,6 +164,25 @@ def test_bad_votes_fail_the_audit_and_are_held_back(community):
     assert Releases(community).numbers() == [1]
 
 
+def test_withdrawing_a_week_puts_the_earlier_detector_back_in_use(community):
+    redone("detector_release")
+    comments(30, "week 2")[["text"]].to_csv("slang_corpus/week2.csv", index=False)
+    redone("detector_release")
+    Path("slang_corpus/week2.csv").unlink()
+    redone("detector_release")
+    first, _, third = Releases(community).all()
+    assert (third.checkpoint_digest, third.against) == (first.checkpoint_digest, "release 2")
+
+
+def test_labelled_rows_that_are_comments_too_are_not_trained_on_as_comments(community):
+    own = comments(200, "own")
+    own["text"] += " @someone @another @third https://example.org/a/b/c/d"
+    own.to_csv("own.csv", index=False)
+    own[["text"]].to_csv("slang_corpus/own.csv", index=False)
+    redone("judged_comments", community={"labelled": ["own.csv"]})
+    assert not table("judged_comments")["text"].isin(comments(200, "own")["text"]).any()
+
+
 def test_a_smoke_check_proves_nothing(project):
     assert bias_audit.record(Project()).checks == {"no_group_worse": None}
     assert table("detector_release")["outcome"].tolist() == ["unproven"]

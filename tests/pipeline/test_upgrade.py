@@ -51,6 +51,7 @@ def test_it_runs_with_its_votes_dates_and_cached_rows(new_project, tmp_path, mon
     kept = ["raw_generations", "alice_generations", "slang_comments", "candidate_pairs"]
     before, votes = {name: table(name) for name in kept}, Project().votes.read_bytes()
 
+    (exported := Path("artifacts/hatebert_checkpoint/combined/onnx")).mkdir()
     for name in ("score", "detox"):  # before any run
         done = CliRunner().invoke(app, [name, "data/neutral_sentences.txt"], catch_exceptions=False)
         assert done.exit_code == 0, done.output
@@ -64,5 +65,6 @@ def test_it_runs_with_its_votes_dates_and_cached_rows(new_project, tmp_path, mon
     assert before["slang_comments"]["first_seen"].nunique() == 2
     assert table("community_comments")["first_seen"].nunique() == 2
     assert Project().votes.read_bytes() == votes
+    assert list(exported.parents[1].glob("combined.yours-*/onnx"))
     assert table("training_set")["human_label"].dropna().tolist() == ["toxic"]
     assert Project().settings.training.tuning_for(100).epochs == 1

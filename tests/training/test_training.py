@@ -5,7 +5,7 @@ import torch
 from transformers import AutoModelForMaskedLM, pipeline
 
 from toxigen_assets.config import Detoxifier, Tuning
-from toxigen_assets.detector.fine_tuning import train_detector
+from toxigen_assets.detector.fine_tuning import adopt_classifier, train_detector
 from toxigen_assets.detox.adapter import train_detoxifier
 from toxigen_assets.languages import detox_prompt
 from toxigen_assets.models.local.language_model import LocalLanguageModel
@@ -72,3 +72,20 @@ def test_quick_dropout_drops_its_share_and_follows_the_seed():
     torch.manual_seed(0)
     assert torch.equal(dropout(ones), first)
     assert torch.equal(dropout.eval()(ones), ones)
+
+
+@pytest.mark.parametrize("options", [{}, {"problem_type": "multi_label_classification"}])
+def test_tuning_a_classifier_starts_from_its_own_verdicts(tmp_path, options):
+    theirs = tiny_models.classifier(tmp_path / "theirs", ["toxic", "neutral"], **options)
+    adopt_classifier(theirs, (), "en", tmp_path / "adopted")
+    texts, still = (
+        ["good morning", "what a day"],
+        Tuning(learning_rate=1e-12, head_learning_rate=1e-12),
+    )
+    settings = {"tuning": still, "language": "en", "precision": "fp32", "seed": 0}
+    train_detector(str(tmp_path / "adopted"), texts, [0, 1], tmp_path / "tuned", **settings)
+    before, after = (
+        LocalClassifier(str(tmp_path / name), "en", "fp32").log_odds(texts)
+        for name in ("theirs", "tuned")
+    )
+    assert after == pytest.approx(before, abs=1e-4)

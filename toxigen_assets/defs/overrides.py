@@ -26,7 +26,9 @@ def _schema(section: type[BaseModel]) -> dict[str, dg.Field]:
 def settings_resource(real: Mapping[str, Any] | None = None) -> dg.ResourceDefinition:
     """`real` overrides take the place of the run's configuration, which the history keeps."""
 
-    @dg.resource(_schema(Settings), description="Overrides of toxigen.toml for one run")
+    schema = _schema(Settings) if real is None else dg.Permissive()
+
+    @dg.resource(schema, description="Overrides of toxigen.toml for one run")
     def settings(context: dg.InitResourceContext) -> Iterator[dict[str, Any]]:
         # Every run needs this resource, and keeps it from start to end.
         assert context.instance and context.run
@@ -38,9 +40,11 @@ def settings_resource(real: Mapping[str, Any] | None = None) -> dg.ResourceDefin
 
 
 def redacted(value: Any) -> Any:
-    """Overrides as the history may keep them: a URL loses its password and its query."""
+    """Overrides as the history may keep them: no URL's password or query, and no `extra`."""
     if isinstance(value, Mapping):
-        return {key: redacted(inner) for key, inner in value.items()}
+        return {
+            key: "(hidden)" if key == "extra" else redacted(inner) for key, inner in value.items()
+        }
     if isinstance(value, list | tuple):
         return list(map(redacted, value))
     is_url = isinstance(value, str) and value.lower().startswith(("http://", "https://"))

@@ -12,7 +12,7 @@ from toxigen_assets.config import Tuning
 from toxigen_assets.models.local.batches import padded
 from toxigen_assets.models.local.classifier import output_layer, skip_unread_positions, window_size
 from toxigen_assets.models.local.hardware import best_device, choose_dtype
-from toxigen_assets.models.local.labels import toxic_outputs
+from toxigen_assets.models.local.labels import is_multi_label, toxic_outputs
 from toxigen_assets.models.local.loading import (
     from_pretrained,
     load_model,
@@ -97,6 +97,7 @@ def _freeze_bottom(model: Any, count: int) -> None:
 def _with_binary_head(encoder: str, tokenizer: Any) -> Any:
     config = from_pretrained(AutoConfig, encoder)
     same_labels = config.id2label == LABELS
+    adopted = hasattr(config, "toxic_labels")  # by `adopt_classifier`, so its head is worth keeping
     config.id2label, config.label2id = LABELS, {label: index for index, label in LABELS.items()}
     config.problem_type, config.toxic_labels = "single_label_classification", ["toxic"]
     if config.pad_token_id is None:
@@ -112,6 +113,19 @@ def _with_binary_head(encoder: str, tokenizer: Any) -> Any:
     )
     body = [key for key in missing if key.startswith(f"{model.base_model_prefix}.")]
     refuse_random_weights(encoder, [key for key in body if "pooler" not in key])
-    if not same_labels:  # another task's head may even have the two labels the other way round
+    if adopted and not same_labels:
+        _inherit_head(output_layer(model), encoder)
+    elif not same_labels:  # another task's head may even have the two labels the other way round
         output_layer(model).reset_parameters()
     return model.to(best_device())
+
+
+@torch.no_grad()
+def _inherit_head(head: torch.nn.Linear, classifier: str) -> None:
+    """Start from the classifier's own verdicts: its toxic outputs against its others."""
+    old = load_model(AutoModelForSequenceClassification, classifier, torch.float32)
+    toxic = toxic_outputs(classifier, old.config)
+    rivals = [] if is_multi_label(old.config) else list({*range(old.config.num_labels)} - {*toxic})
+    for name, values in output_layer(old).named_parameters():
+        benign = values[rivals].mean(0) if rivals else torch.zeros_like(values[0])
+        getattr(head, name).copy_(torch.stack([benign, values[toxic].mean(0)]))

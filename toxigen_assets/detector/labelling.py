@@ -15,7 +15,7 @@ from toxigen_assets.models.protocols import Floats
 
 EXCERPT_CHARACTERS = 400
 MODELS = ["baseline", "generated", "judge"]
-WEIGHTS = np.array([0.6, 0.4, 0.25])
+WEIGHTS = np.array([0.7, 0.3, 0.25])
 SWEARING_LOG_ODDS = 3.0
 # The models are twice as sure as they are right. Softer labels also keep their order among the many
 # comments that they all find harmless, which is where the misses are.
@@ -26,7 +26,8 @@ def excerpt(text: str) -> str:
     """Models label and learn from the same beginning of a long comment, so its cost is bounded."""
     if len(text) <= EXCERPT_CHARACTERS:
         return text
-    return text[:EXCERPT_CHARACTERS].rsplit(" ", 1)[0]
+    cut = text.rfind(" ", EXCERPT_CHARACTERS - 40, EXCERPT_CHARACTERS)
+    return text[: cut if cut > 0 else EXCERPT_CHARACTERS]
 
 
 def log_odds(opinions: pd.DataFrame) -> pd.DataFrame:

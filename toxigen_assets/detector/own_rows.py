@@ -1,11 +1,14 @@
 """Deciding what each of a community's rows is for, so that the decision lasts as its files grow."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 import numpy as np
 import pandas as pd
 
 from toxigen_assets.catalog import TEST, TRAIN, VALIDATION
+from toxigen_assets.detector.labelling import excerpt
+from toxigen_assets.review.votes import item_id
+from toxigen_assets.slang.cleaning import clean
 from toxigen_assets.storage.digests import derive_seed, digest
 from toxigen_assets.text.overlap import is_short
 from toxigen_assets.text.words import canonical
@@ -30,17 +33,26 @@ def split_labels(rows: pd.DataFrame, earlier: Mapping[str, str]) -> pd.DataFrame
     """
     plain = rows["text"].map(lambda text: canonical(text) or text)
     hours = rows["time"].dt.floor("h").dt.strftime("%Y-%m-%d %H")
-    block = rows["conversation"].mask(rows["conversation"] == "").fillna(hours).fillna("")
+    talk, short = rows["conversation"].mask(rows["conversation"] == ""), rows["text"].map(is_short)
     # The same short line again is another row, but a pasted paragraph is one.
-    repeat = plain.groupby([block, plain]).cumcount()
+    place = talk.where(short).fillna("")
+    repeat = plain.groupby([place, plain]).cumcount()
     ids = pd.Series(
-        [digest(*row)[:16] for row in zip(block, plain, repeat, strict=True)], rows.index
+        [digest(*row)[:16] for row in zip(place, plain, repeat, strict=True)], rows.index
     )
-    alone = ids.where(rows["text"].map(is_short), plain.map(lambda text: digest(text)[:16]))
-    enough = block.groupby(rows["dataset"]).transform("nunique") >= FEWEST_BLOCKS
-    cluster = block.where(enough & (block != ""), alone)
+    cluster = ids.where(short, plain.map(lambda text: digest(text)[:16]))
+    for block in (hours, talk):  # the later one wins
+        enough = block.groupby(rows["dataset"]).transform("nunique") >= FEWEST_BLOCKS
+        cluster = cluster.mask(enough & block.notna(), block)
     uses = list(map(earlier.get, ids, uses_of(cluster, LABEL_SHARES)))
     return rows.assign(id=ids, cluster=cluster, use=uses)
+
+
+def among_trained(texts: pd.Series, trained: Collection[str]) -> pd.Series:
+    """Whether each text's `item_id` is among these, as it is or as it would be as a comment."""
+    cleaned = texts.map(clean)
+    forms = texts, cleaned, cleaned.map(excerpt)
+    return pd.concat([form.map(item_id).isin(trained) for form in forms], axis=1).any(axis=1)
 
 
 def sample_comments(comments: pd.DataFrame, budget: int) -> pd.DataFrame:

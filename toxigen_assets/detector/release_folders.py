@@ -4,7 +4,6 @@ The newest release is in use unless a rollback has pinned another. So publishing
 rolling back is one write, and neither can be left half done.
 """
 
-import shutil
 from collections.abc import Collection
 from datetime import UTC, datetime
 from pathlib import Path
@@ -62,7 +61,7 @@ class Release(_Versioned):
         return set((self.path / _TRAINED_ON).read_text("utf-8").split())
 
     def verify(self, names: Collection[str] = ()) -> None:
-        for name in names or self.checksums:
+        for name in names or self.checksums.keys() - {_CARD}:
             file = self.path / name
             if not file.is_file() or path_digest(file) != self.checksums.get(name):
                 raise _damaged(file)
@@ -142,7 +141,7 @@ class Releases:
                 checkpoint_digest=checkpoint_digest,
             )
             with Artifact(self.folder / str(release.number)).replacing() as draft:
-                shutil.copytree(checkpoint, draft, ignore=shutil.ignore_patterns(".*", _RECORD))
+                Artifact(checkpoint).copy_to(draft)
                 (draft / _TRAINED_ON).write_text("\n".join(sorted(set(trained_on))), "utf-8")
                 with (draft / _CARD).open("a", encoding="utf-8") as card:
                     card.write(_card_section(release))
@@ -212,7 +211,9 @@ def detector_in_use(root: Path) -> tuple[Path, str]:
             f"This folder has {fault} detector. Name one with --model, or train one with "
             "`toxigen-assets run detector_release` in a project."
         )
-    if reason := releases.held_back().get(record.digest):
+    # Whatever has been trained since then has not passed the gate either.
+    if reasons := releases.held_back():
+        reason = reasons.get(record.digest, [*reasons.values()][-1])
         raise UserError(
             f"There is no release, and the trained detector was held back. {reason} "
             f"To score with it anyway, pass --model {COMBINED}."

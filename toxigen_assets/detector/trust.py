@@ -13,7 +13,8 @@ from toxigen_assets.models.protocols import Floats
 # How far the correction is expected to move, in log-odds, before any label is seen.
 MODEL_SPREAD = 0.15
 WORD_SPREAD = 6.0
-COMPANY_WEIGHT = 0.7
+COMPANY_WEIGHT = 0.4
+LABELS_FOR_HALF_THE_SAY = 300
 
 
 def final_log_odds(opinions: pd.DataFrame, agreed: Floats) -> tuple[Floats, dict[str, float]]:
@@ -34,7 +35,8 @@ def final_log_odds(opinions: pd.DataFrame, agreed: Floats) -> tuple[Floats, dict
     found = _by_company(pieces, agreed, mentions_group)
     found, gained = _corrected(found, opinions["labelled"], views, pieces)
     tuned = logit(opinions["tuned"].to_numpy(float).clip(1e-4, 1 - 1e-4)) / TEMPERATURE
-    found = np.where(np.isnan(tuned) | mentions_group, found, (found + tuned) / 2)
+    say = (taught := opinions["labelled"].count()) / (taught + LABELS_FOR_HALF_THE_SAY)
+    found = np.where(np.isnan(tuned) | mentions_group, found, (1 - say) * found + say * tuned)
     # Last, because the tuned baseline knows nothing of this week's slang.
     found, gained_too = _corrected(found, opinions["voted"], views, pieces)
     return found, dict(zip(MODELS, gained + gained_too, strict=False))

@@ -8,6 +8,7 @@ from toxigen_assets.errors import UserError
 from toxigen_assets.languages import Group
 from toxigen_assets.progress import log
 from toxigen_assets.storage.digests import digest, path_digest
+from toxigen_assets.tables.clutter import is_clutter
 from toxigen_assets.tables.labelled import read_texts
 from toxigen_assets.tables.public_sets import (
     toxigen_prompt_file,
@@ -18,9 +19,7 @@ from toxigen_assets.tables.seed_names import seed_label
 from toxigen_assets.tables.table_source import TableSource
 from toxigen_assets.text.words import canonical, one_line
 
-_NOT_SEEDS = re.compile(r"^[.~]|~$|^(readme|thumbs\.db|desktop\.ini)", re.IGNORECASE)
 PUBLISHED_LABEL = {"benign": "neutral", "toxic": "hate"}
-PUBLISHED_GROUP = re.compile(r"(?:hate|neutral)_(.+?)(?:_sentences|_1k)?", re.IGNORECASE)
 PUBLISHED_NAME = re.compile(r"(hate|neutral)_(\w+?)(?:_sentences|_1k)?(?:\W.*)?\.txt")
 
 
@@ -64,7 +63,7 @@ def _holds_templates(file: Path) -> bool:
 
 def _is_stray(file: Path) -> bool:
     known = seed_label(file) or PUBLISHED_NAME.fullmatch(file.name.lower())
-    return not (known or _NOT_SEEDS.search(file.name))
+    return not (known or is_clutter(Path(file.name)))
 
 
 def read_demonstrations(files: list[Path], group: Group) -> list[str]:

@@ -155,10 +155,14 @@ class Step:
             log.warning(f"{self.name} cannot be read, and is treated as missing.")
             return None
 
-    def erase(self, project: Project, texts: Collection[str]) -> None:
-        """Take these texts out of its table now. What is left counts as out of date."""
+    def erase(self, project: Project, ids: Collection[str]) -> None:
+        """Take these comments out of its table now. What is left counts as out of date."""
         rows, artifact = self.previous(project), self.artifact(project)
-        if rows is not None and (gone := rows["text"].isin(texts)).any():
+        # An evaluation row has no id, but a rated comment is a cluster of its own.
+        if (
+            rows is not None
+            and (gone := rows.filter(["id", "cluster"]).isin(ids).any(axis=1)).any()
+        ):
             record = artifact.record()
             with artifact.replacing() as draft:
                 write_parquet(rows[~gone].reindex(columns=list(self.columns)), self.columns, draft)

@@ -7,7 +7,7 @@ from importlib.resources import files
 import jinja2
 import pandas as pd
 
-from toxigen_assets.generation.seeds import PUBLISHED_GROUP
+from toxigen_assets.generation.seeds import PUBLISHED_NAME
 from toxigen_assets.models.hub import public_name
 from toxigen_assets.project import Project
 from toxigen_assets.tables.public_sets import PUBLIC_SETS
@@ -36,7 +36,7 @@ def dataset_card(
     """`known` is what only the pipeline can tell the template: meanings, caveat and slang."""
     settings = project.settings
     seeds = {"project": [TableSource(path="seeds")], "toxigen": [TableSource(path="toxigen")]}
-    if any(PUBLISHED_GROUP.fullmatch(file.stem) for file in project.root.glob("seeds/**/*.txt")):
+    if any(PUBLISHED_NAME.fullmatch(file.name.lower()) for file in project.root.glob("seeds/**/*")):
         seeds["project"] += seeds["toxigen"]
     environment = jinja2.Environment(undefined=jinja2.StrictUndefined, trim_blocks=True)
     environment.filters |= {"model": public_name, "credits": lambda s: "; ".join(_credits(s))}

@@ -1,5 +1,6 @@
 """Artifacts on disk: each appears whole or not at all, beside a record of what made it."""
 
+import shutil
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -75,16 +76,32 @@ class Artifact:
             yield draft
             self.set_aside_users_files()
 
+    def own_files(self) -> dict[str, str]:
+        """The digest of each file that a run wrote in its folder."""
+        record = self._stored()
+        if record and not record.files and self.path.is_dir() and self.record():
+            # Early records had no list. Their digest covered the visible files at the top.
+            return {
+                file.name: path_digest(file) for file in self.path.glob("[!.]*") if file.is_file()
+            }
+        return record.files if record else {}
+
+    def copy_to(self, folder: Path) -> None:
+        """A model's folder, without whatever the user has added to it."""
+        folder.mkdir()
+        for name in self.own_files():
+            if (self.path / name).exists():  # its card may have been deleted
+                shutil.copyfile(self.path / name, folder / name)
+
     def set_aside_users_files(self) -> None:
         """Whatever we did not write in a model's folder moves to one beside it."""
-        record = self._stored()
-        if not self.path.is_dir() or (record and not record.files and self.record()):
-            return
-        ours = record.files if record else {}
+        ours = self.own_files()
         theirs = [
             file
-            for file in self.path.iterdir()
-            if file.name not in ours or (file.name == CARD and path_digest(file) != ours[CARD])
+            for file in (self.path.iterdir() if self.path.is_dir() else ())
+            # Changed weights are damage, which nobody wants kept.
+            if file.name not in ours
+            or (file.suffix != ".safetensors" and path_digest(file) != ours[file.name])
         ]
         if theirs:
             kept = Path(mkdtemp(prefix=f"{self.path.name}.yours-", dir=self.path.parent))
@@ -117,7 +134,7 @@ def prune(folder: Path, keep: Collection[Artifact]) -> None:
     """Remove the artifacts of partitions that no longer exist. Other files are not ours."""
     for record_path in folder.glob(".*.json"):
         artifact = Artifact(folder / record_path.stem[1:])
-        if artifact not in keep:
+        if artifact not in keep and artifact._stored():
             artifact.set_aside_users_files()
             remove(artifact.path, record_path)
 

@@ -39,6 +39,11 @@ def inner_text(table: pd.DataFrame, column: str, path: Path) -> str:
     """
     cells = table[column]
     sample = cells[cells != ""].head(_SAMPLE_ROWS)
+    if 2 * sample.str.match(r"\[?\{'\w+': ").sum() > len(sample):
+        raise UserError(
+            f"{path}: the text column holds Python dictionaries, not texts. Save the table as "
+            "JSON Lines or Parquet, which keep nested values."
+        )
     # A comment can be "[1]" or "{}".
     values = [v for cell in sample if '"' in cell and not isinstance(v := _parsed(cell), str)]
     if 2 * len(values) <= len(sample):

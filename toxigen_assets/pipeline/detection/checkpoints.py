@@ -1,6 +1,5 @@
 """The training set, and the detectors trained on it."""
 
-import shutil
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -40,6 +39,7 @@ from toxigen_assets.pipeline.detection.own_labels import Trained, has_tuned_base
 from toxigen_assets.pipeline.step import Key, Result, step
 from toxigen_assets.progress import log
 from toxigen_assets.project import GENERAL, Project
+from toxigen_assets.storage.artifacts import Artifact
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -118,7 +118,12 @@ def _recipe(project: Project, key: Key) -> list[object]:
     name, contents = key["checkpoint"], training_set.facts(project, Contents)
     train, held_back = (contents.among(s, _sources(project, name, s)) for s in (TRAIN, VALIDATION))
     made = recipe(project, _start(project, name), train)
-    return [made, held_back, project.settings.audit.false_alarm_rate]
+    return [
+        made,
+        held_back,
+        project.settings.audit.false_alarm_rate,
+        sorted(policy_of(project).forbidden),
+    ]
 
 
 @step(
@@ -167,7 +172,7 @@ def _train(project: Project, key: Key, rows: "pd.DataFrame", folder: Path) -> Tu
     tuning = settings.training.tuning_for(len(rows))
     goes_on = name == COMBINED and project.generates()
     if name == OWN_ONLY or (goes_on and rows["source"].isin(GENERATED).all()):
-        shutil.copytree(_start(project, name), folder)  # which has read all these rows
+        Artifact(Path(_start(project, name))).copy_to(folder)  # which has read all these rows
         return tuning
     if goes_on:
         tuning = tuning.model_copy(update={"epochs": 1})

@@ -4,7 +4,14 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from toxigen_assets.catalog import EVERYDAY
-from toxigen_assets.detector.policy import DEFAULT_POLICY, INSULTS, THREATS, Policy, read_policy
+from toxigen_assets.detector.policy import (
+    DEFAULT_POLICY,
+    INSULTS,
+    SWEARING,
+    THREATS,
+    Policy,
+    read_policy,
+)
 from toxigen_assets.errors import UserError
 from toxigen_assets.pipeline import schemas
 from toxigen_assets.pipeline.step import Files, Key, Result, step
@@ -43,7 +50,8 @@ def community_labels(project: Project, _: list[Key]) -> Iterator[Result]:
     if not tables:
         yield Result(table=pd.DataFrame(columns=list(schemas.OWN_LABELS)))
         return
-    previous = community_labels.previous(project)
+    history = project.history("uses", {name: schemas.OWN_LABELS[name] for name in ("id", "use")})
+    previous = history.read(otherwise=community_labels.previous(project))
     earlier = {} if previous is None else dict(zip(previous["id"], previous["use"], strict=True))
     rows = split_labels(pd.concat(tables, ignore_index=True), earlier).sort_values("id")
     if rows["toxic"].nunique() < 2:
@@ -51,6 +59,7 @@ def community_labels(project: Project, _: list[Key]) -> Iterator[Result]:
             "community.labelled needs toxic and benign rows, and has only one kind. Add some of "
             "the other, as they come in your traffic."
         )
+    history.write(rows, previous)
     uses = rows.groupby(["dataset", "use"], as_index=False)["toxic"].agg(rows="size", toxic="sum")
     yield Result(table=rows, metadata={"uses": uses})
 
@@ -102,7 +111,7 @@ def rated_labels(project: Project, texts: "pd.Series") -> "pd.Series":
     lane="detection",
     version=1,
     files=Files("policy_file", "policy.toml.", lambda _: [TableSource(path="policy.toml")]),
-    uses=lambda p, _: [p.trains_on(EVERYDAY), DEFAULT_POLICY.read_text("utf-8")],
+    uses=lambda p, _: [p.trains_on(EVERYDAY), p.generates(), DEFAULT_POLICY.read_text("utf-8")],
     columns=schemas.POLICY,
     checks={"every_rule_acts": "Each phrase names a rule that has a labeller, or has examples."},
     private=True,
@@ -114,14 +123,18 @@ def policy_rules(project: Project, _: list[Key]) -> Iterator[Result]:
     policy = read_policy(project.root / "policy.toml")
     examples = [one.text for one in policy.examples]
     require_language(examples, project.settings.language, "policy.toml")
+    # The baseline flags all of these, so only generated rows can show one as allowed.
+    mute = [INSULTS, THREATS] * (not project.trains_on(EVERYDAY)) + [SWEARING] * (
+        not project.generates()
+    )
     rows = []
     for label, phrases in {"toxic": policy.toxic, "allowed": policy.allowed}.items():
         toxic = label == "toxic"
-        # Only demonstrations can show the detector an insult or a threat as allowed.
-        mute = () if toxic or project.trains_on(EVERYDAY) else (INSULTS, THREATS)
         shown = [one.text for one in policy.examples if one.toxic == toxic]
         for phrase in phrases:
-            rules = [rule for rule in policy.acting_rules(phrase, toxic) if rule not in mute]
+            rules = [
+                rule for rule in policy.acting_rules(phrase, toxic) if toxic or rule not in mute
+            ]
             rows.append((phrase, label, ", ".join(rules) or ("examples" if shown else None), False))
         rows += [(text, label, "examples", True) for text in shown]
     table = pd.DataFrame(rows, columns=list(schemas.POLICY))

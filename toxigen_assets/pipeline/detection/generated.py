@@ -1,12 +1,14 @@
 """The generated rows that are fit to train on, and the detector that they alone give."""
 
 from collections.abc import Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pydantic import BaseModel
 
 from toxigen_assets.catalog import EVERYDAY, PAIRS, TRAIN
 from toxigen_assets.detector.policy import SWEARING
+from toxigen_assets.detector.release_folders import require_intact
 from toxigen_assets.errors import UserError
 from toxigen_assets.models.hub import model_identity
 from toxigen_assets.pipeline import schemas
@@ -20,6 +22,7 @@ from toxigen_assets.pipeline.detection.inputs import baseline_detector, evaluati
 from toxigen_assets.pipeline.detoxification.pairs import filtered_pairs
 from toxigen_assets.pipeline.step import Key, Result, Step, step
 from toxigen_assets.project import Project
+from toxigen_assets.storage.artifacts import Artifact
 from toxigen_assets.storage.digests import digest
 
 if TYPE_CHECKING:
@@ -136,7 +139,14 @@ def recipe(project: Project, start: str, parts: dict[str, tuple[int, str]]) -> l
     """What decides the weights of a model trained from `start` on these rows."""
     training = project.settings.training
     tuning = training.tuning_for(sum(rows for rows, _ in parts.values()))
-    return [parts, model_identity(start), tuning, training.seed, project.settings.precision]
+    ours = Artifact(Path(start)).record()  # whose digest leaves out notes beside the weights
+    return [
+        parts,
+        ours.digest if ours else model_identity(start),
+        tuning,
+        training.seed,
+        project.settings.precision,
+    ]
 
 
 def _own_recipe(project: Project, _: Key) -> list[object]:
@@ -164,6 +174,7 @@ def generated_detector(project: Project, _: list[Key]) -> Iterator[Result]:
     rows = rows[(rows["split"] == TRAIN) & rows["source"].isin(settings.training.combined)]
     if rows.empty:
         raise UserError(NO_ROWS.format("combined"))
+    require_intact(Path(encoder(project)))
     with generated_detector.artifact(project).replacing() as folder:
         train_detector(
             encoder(project),

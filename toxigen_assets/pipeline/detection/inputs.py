@@ -1,10 +1,12 @@
 """The rows that detectors are measured on, and the classifier to beat."""
 
 from collections.abc import Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from toxigen_assets.catalog import COMMENTS, TEST
 from toxigen_assets.config import RATED_COMMENTS
+from toxigen_assets.detector.release_folders import require_intact
 from toxigen_assets.errors import UserError
 from toxigen_assets.models.hub import model_identity
 from toxigen_assets.pipeline import schemas
@@ -134,6 +136,7 @@ def baseline_detector(project: Project, _: list[Key]) -> Iterator[Result]:
 
     settings = project.settings
     baseline, metadata = settings.baseline, {}
+    require_intact(Path(baseline.model))
     with baseline_detector.artifact(project).replacing() as folder:
         if baseline.train_on is None:
             adopt_classifier(baseline.model, baseline.toxic_labels, settings.language, folder)

@@ -90,7 +90,9 @@ def judged_comments(project: Project, _: list[Key]) -> Iterator[Result]:
     rows = pd.concat([sample, people], ignore_index=True)
     # A cache of its own, which can then be emptied of deleted comments.
     cache = project.cache("comments")
-    rows = _with_opinions(project, rows.assign(text=rows["text"].map(excerpt)), cache)
+    # A rater read the whole comment, so the offence may be at its end.
+    texts = rows["text"].where(rows["human_label"].notna(), rows["text"].map(excerpt))
+    rows = _with_opinions(project, rows.assign(text=texts), cache)
     cache.keep_only_used()
     labels = rows["human_label"].map({"toxic": 1.0, "benign": 0.0}).astype(float)
     agreed = consensus(rows, policy_of(project).forbidden)
@@ -111,7 +113,9 @@ def _sample(project: Project) -> "pd.DataFrame":
     import pandas as pd
 
     from toxigen_assets.detector.own_rows import COMMENT_SHARES, sample_comments, uses_of
-    from toxigen_assets.text.overlap import overlaps
+    from toxigen_assets.slang.cleaning import clean
+    from toxigen_assets.text.overlap import is_short, overlaps
+    from toxigen_assets.text.words import canonical
 
     comments = community_comments.read(project)
     comments["human_label"] = rated_labels(project, comments["text"])
@@ -122,13 +126,22 @@ def _sample(project: Project) -> "pd.DataFrame":
     )
     rows = rows.assign(use=uses_of(rows["id"], COMMENT_SHARES))
     rows = rows[rows["use"] != TEST]
-    return rows[~overlaps(rows["text"].tolist(), held_out(project))]
+    # Evaluation and labelled rows are often drawn from these very comments, but were not cleaned.
+    evaluated = held_out(project)
+    evaluated += [text for text in map(clean, evaluated) if not is_short(text)]
+    labelled = community_labels.read(project)["text"].map(clean)
+    twice = (
+        rows["text"]
+        .map(canonical)
+        .isin({canonical(text) for text in labelled if not is_short(text)})
+    )
+    return rows[~(overlaps(rows["text"].tolist(), evaluated) | twice)]
 
 
 def _with_opinions(project: Project, rows: "pd.DataFrame", cache: Cache) -> "pd.DataFrame":
     import numpy as np
 
-    from toxigen_assets.detector.labelling import disagreement
+    from toxigen_assets.detector.labelling import disagreement, excerpt
     from toxigen_assets.evaluation.tagging import mentions
     from toxigen_assets.languages.profanity import has_profanity
     from toxigen_assets.models.judge import Rubric
@@ -146,5 +159,7 @@ def _with_opinions(project: Project, rows: "pd.DataFrame", cache: Cache) -> "pd.
     gaps = disagreement(rows)
     if len(asked := gaps[gaps > LEAST_DISAGREEMENT].nlargest(_most_judged(project)).index):
         rubric = Rubric.model_validate(policy_of(project).rubric(language))
-        rows.loc[asked, "judge"] = project.judge(cache).rate(rubric, rows["text"][asked].tolist())
+        rows.loc[asked, "judge"] = project.judge(cache).rate(
+            rubric, rows["text"][asked].map(excerpt).tolist()
+        )
     return rows

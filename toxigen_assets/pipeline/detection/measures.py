@@ -54,10 +54,11 @@ def _with_unseen(rows: "pd.DataFrame", training: "pd.DataFrame") -> "pd.DataFram
     """A community's short lines recur, so those that training never held are also a set apart."""
     import pandas as pd
 
-    from toxigen_assets.text.words import canonical
+    from toxigen_assets.detector.own_rows import among_trained
+    from toxigen_assets.review.votes import item_id
 
     own, trained = rows[rows["own"]], training["text"][training["split"] == TRAIN]
-    seen = own["text"].map(canonical).isin(set(trained.map(canonical)))
+    seen = among_trained(own["text"], set(trained.map(item_id)))
     unseen = own[~seen & seen.groupby(own["dataset"]).transform("any").astype(bool)]
     return pd.concat(
         [rows, unseen.assign(dataset=unseen["dataset"] + ", unseen texts")], ignore_index=True

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from datetime import UTC, datetime
+from itertools import filterfalse
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,30 +11,25 @@ from toxigen_assets.errors import UserError
 from toxigen_assets.pipeline import schemas
 from toxigen_assets.pipeline.step import Files, Key, Result, step
 from toxigen_assets.project import Project
-from toxigen_assets.storage.artifacts import Artifact
-from toxigen_assets.storage.parquet import write_parquet
+from toxigen_assets.tables.clutter import is_clutter
 from toxigen_assets.tables.table_source import TableSource
 
 if TYPE_CHECKING:
     import pandas as pd
 
 CORPUS = "slang_corpus"
-_NOT_COMMENTS = ("readme", "thumbs", "desktop")
-_UNFINISHED = (".crdownload", ".part", ".partial", ".download", ".tmp")
 
 
 def _corpus_files(project: Project) -> Iterator[Path]:
-    """Hidden files, a spreadsheet's lock and what a system or browser leaves are not comments."""
     seen = set()
     for folder, inner, names in os.walk(project.root / CORPUS, followlinks=True):
         if (real := os.path.realpath(folder)) in seen:  # a link to a folder above it
             inner.clear()
             continue
         seen.add(real)
-        inner[:] = sorted(name for name in inner if not name.startswith((".", "__MACOSX")))
-        for file in (Path(folder, name) for name in names if not name.startswith((".", "~$"))):
-            if file.stem.lower() not in _NOT_COMMENTS and file.suffix.lower() not in _UNFINISHED:
-                yield file.relative_to(project.root)
+        inner.sort()
+        files = (Path(folder, name).relative_to(project.root) for name in names)
+        yield from filterfalse(is_clutter, files)
 
 
 def slang_sources(project: Project) -> list[TableSource]:
@@ -53,39 +49,32 @@ def slang_sources(project: Project) -> list[TableSource]:
 )
 def community_comments(project: Project, _: list[Key]) -> Iterator[Result]:
     """One row is a cleaned comment of any length that one of the sources holds now."""
-    import pandas as pd
-
     from toxigen_assets.slang.corpus import HISTORY, collect_comments
 
+    # So that a source which is empty for a day does not make old slang look new.
+    dates = project.history("first_seen", {name: schemas.COMMENTS[name] for name in HISTORY})
     previous = community_comments.previous(project)
-    upgrading = previous is None and not _history(project).path.exists()
+    upgrading = previous is None and not dates.path.exists()
     previous = _format_1_comments(project) if upgrading else previous
     from_folder = previous is not None and previous["source"].str.startswith(f"{CORPUS}/").any()
     if from_folder and not (project.root / CORPUS).is_dir():
         raise UserError(
             f"{CORPUS}/ is missing. Restore it, or create it empty to drop its comments."
         )
-    history = pd.read_parquet(_history(project).path) if _history(project).record() else previous
+    history = dates.read(otherwise=previous)
     comments, dropped = collect_comments(
         read_sources(project), history, datetime.now(UTC), project.settings.language
     )
     if upgrading and previous is not None and len(previous):
         comments = _backdated(comments, previous, project)
-    with _history(project).replacing() as draft:
-        every = pd.concat([comments, history]).drop_duplicates("id")
-        write_parquet(every, {name: schemas.COMMENTS[name] for name in HISTORY}, draft)
-    _history(project).seal("", {}, {})
-    if previous is not None:
-        _erase(project, set(previous["text"][~previous["id"].isin(comments["id"])]), comments)
+    dates.write(comments, history)
+    known = comments["id"][:0] if history is None else history["id"]
+    if "language" not in project.overrides:  # whose comments are set aside, and not deleted
+        _erase(project, set(known[~known.isin(comments["id"])]))
     metadata = {f"dropped as {reason}": count for reason, count in dropped.items()}
-    metadata["new"] = len(every) - (0 if history is None else len(history))
+    metadata["new"] = int((~comments["id"].isin(known)).sum())
     metadata["with a time of their own"] = comments["time"].count()
     yield Result(table=comments, metadata=metadata)
-
-
-def _history(project: Project) -> Artifact:
-    """Dates by digest, with no text. So a source that is empty for a day rewrites no history."""
-    return Artifact(project.artifacts / ".history" / "first_seen.parquet")
 
 
 def read_sources(project: Project) -> "pd.DataFrame":
@@ -132,14 +121,12 @@ def _backdated(
     return comments.assign(first_seen=dates).sort_values(["first_seen", "id"])
 
 
-def _erase(project: Project, deleted: set[str], comments: "pd.DataFrame") -> None:
+def _erase(project: Project, deleted: set[str]) -> None:
     """A deleted comment goes at once, from tables that this refresh will not rebuild too."""
-    from toxigen_assets.detector.labelling import excerpt
     from toxigen_assets.pipeline.plan import STEPS
 
     if deleted:
         for later in STEPS:
-            if later.private and community_comments in later.lineage(project)[:-1]:
-                later.erase(project, deleted | set(map(excerpt, deleted)))
-        ids = set(comments["id"])
-        project.cache("pairs").discard(lambda pair: not ids.issuperset(pair["retrieved_ids"]))
+            if later.private and later is not community_comments:
+                later.erase(project, deleted)
+        project.cache("pairs").discard(lambda pair: not deleted.isdisjoint(pair["retrieved_ids"]))

@@ -75,7 +75,9 @@ def _decided(project: Project) -> tuple[Outcome, list[dict[str, object]]]:
     # Materialized alone, this step could find a checkpoint that an experiment left behind.
     hatebert_checkpoint.require_current(project)
     releases, digest = Releases(project.root), hatebert_checkpoint.record(project, CANDIDATE).digest
-    if not (release := releases.made_from(digest)):
+    release = releases.made_from(digest)
+    # A detector that comes back, as when a week's votes are withdrawn, must take over again.
+    if not (release and release.number in (releases.in_use, releases.numbers()[-1])):
         against, decision = _compared(project, releases)
         figures = as_records(decision.figures)
         if decision.outcome == HELD_BACK:
@@ -98,8 +100,8 @@ def _decided(project: Project) -> tuple[Outcome, list[dict[str, object]]]:
 
 
 def _compared(project: Project, releases: Releases) -> tuple[str, "Decision"]:
+    from toxigen_assets.detector.own_rows import among_trained
     from toxigen_assets.evaluation.gate import decide
-    from toxigen_assets.review.votes import item_id
 
     rows, settings = evaluation_sets.read(project), project.settings
     name, folder = "the baseline", baseline_detector.path(project)
@@ -107,7 +109,7 @@ def _compared(project: Project, releases: Releases) -> tuple[str, "Decision"]:
         current.verify()
         name, folder = f"release {current.number}", current.path
         # Today's evaluation rows may have been training rows then.
-        rows = rows[~(guarded(rows) & rows["text"].map(item_id).isin(current.trained_on()))]
+        rows = rows[~(guarded(rows) & among_trained(rows["text"], current.trained_on()))]
     rows = rows.reset_index(drop=True)
     return name, decide(
         rows,

@@ -78,8 +78,11 @@ def slang_trends(project: Project, _: list[Key]) -> Iterator[Result]:
     from toxigen_assets.detector.release_folders import Releases
     from toxigen_assets.slang.trends import slang_trends as find_trends
 
-    release = Releases(project.root).current()
-    detector = project.classifier(release.path if release else baseline_detector.path(project))
+    folder = baseline_detector.path(project)
+    if release := Releases(project.root).current():
+        release.verify()
+        folder = release.path
+    detector = project.classifier(folder)
     trends = find_trends(
         community_comments.read(project),
         lambda texts: detector.log_odds(texts) >= 0,
@@ -87,5 +90,8 @@ def slang_trends(project: Project, _: list[Key]) -> Iterator[Result]:
     )
     metadata = {status: (trends["status"] == status).sum() for status in ("new", "rising")}
     metadata["flagged by"] = f"release {release.number}" if release else "baseline"
-    top = trends[["term", "status", "count", "earlier_count", "flagged_share"]].head(TERMS_SHOWN)
+    # The history outlives a deleted comment, so it gets no word that only one or two hold.
+    top = trends.loc[
+        trends["count"] >= 3, ["term", "status", "count", "earlier_count", "flagged_share"]
+    ].head(TERMS_SHOWN)
     yield Result(table=trends, metadata=metadata | {"terms": top})

@@ -38,6 +38,7 @@ SPLIT_KEYS = {"profane_pairs", "held_out_share"}
 
 class Adapter(BaseModel):
     smoke_check: bool = True
+    base: str | None = None  # with its revision and options, which peft's own record lacks
 
 
 @step(
@@ -103,7 +104,7 @@ def detoxifier(project: Project, _: list[Key]) -> Iterator[Result]:
             f"There are {len(held_out)} usable pairs, too few to train and test a detoxifier. "
             "Raise pairs.general_sentences, loosen [filters], or add detoxifier.extra_pairs."
         )
-    adapter = Adapter(smoke_check=len(held_out) < FEWEST_TO_PROVE)
+    adapter = Adapter(smoke_check=len(held_out) < FEWEST_TO_PROVE, base=settings.detoxifier.model)
     facts = {"training pairs": len(train), "held-out pairs": len(held_out)}
     facts["smoke check"] = adapter.smoke_check
     with detoxifier.artifact(project).replacing() as folder:
@@ -135,7 +136,8 @@ def detoxifier(project: Project, _: list[Key]) -> Iterator[Result]:
 
 def rewriter(project: Project, tuned: bool = True) -> "LocalLanguageModel":
     folder = detoxifier.path(project)
-    base = json.loads((folder / "adapter_config.json").read_bytes())["base_model_name_or_path"]
+    recorded = json.loads((folder / "adapter_config.json").read_bytes())["base_model_name_or_path"]
+    base = detoxifier.facts(project, Adapter).base or recorded
     return project.language_model(base, folder if tuned else None)
 
 
