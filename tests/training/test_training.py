@@ -8,6 +8,7 @@ from toxigen_assets.config import Detoxifier, Tuning
 from toxigen_assets.detector.fine_tuning import adopt_classifier, train_detector
 from toxigen_assets.detox.adapter import train_detoxifier
 from toxigen_assets.languages import detox_prompt
+from toxigen_assets.models.local.classifier import LocalClassifier
 from toxigen_assets.models.local.language_model import LocalLanguageModel
 from toxigen_assets.models.protocols import Completion, Request, Sampling
 from toxigen_assets.training import loop

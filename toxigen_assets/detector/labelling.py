@@ -15,7 +15,8 @@ from toxigen_assets.models.protocols import Floats
 
 EXCERPT_CHARACTERS = 400
 MODELS = ["baseline", "generated", "judge"]
-WEIGHTS = np.array([0.7, 0.3, 0.25])
+# `combined` starts as the generated detector and keeps much of it, so these lean the other way.
+WEIGHTS = np.array([0.85, 0.15, 0.25])
 SWEARING_LOG_ODDS = 3.0
 # The models are twice as sure as they are right. Softer labels also keep their order among the many
 # comments that they all find harmless, which is where the misses are.

@@ -166,7 +166,7 @@ def hatebert_checkpoint(project: Project, keys: list[Key]) -> Iterator[Result]:
 
 def _train(project: Project, key: Key, rows: "pd.DataFrame", folder: Path) -> Tuning:
     from toxigen_assets.detector.fine_tuning import train_detector
-    from toxigen_assets.detector.mixture import mixture
+    from toxigen_assets.detector.mixture import going_on, mixture
 
     settings, name = project.settings, key["checkpoint"]
     tuning = settings.training.tuning_for(len(rows))
@@ -175,7 +175,7 @@ def _train(project: Project, key: Key, rows: "pd.DataFrame", folder: Path) -> Tu
         Artifact(Path(_start(project, name))).copy_to(folder)  # which has read all these rows
         return tuning
     if goes_on:
-        tuning = tuning.model_copy(update={"epochs": 1})
+        tuning = going_on(tuning)
     if name == COMBINED:
         rows = mixture(rows, settings.training.seed)
     train_detector(
