@@ -10,7 +10,7 @@ ui: .venv/installed
 	$(BIN)/toxigen-assets ui
 
 test: .venv/installed
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/pytest --numprocesses 3 --dist loadfile
 
 # Real models, so it is not part of CI.
 test-real: .venv/installed

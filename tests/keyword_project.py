@@ -52,7 +52,7 @@ def create(folder, model):
         f"""
         precision = "fp32"
         baseline.model = "{model}"
-        training = {{ combined = ["comments"], encoder = "baseline", control = {{ {control} }} }}
+        training = {{ combined = ["comments"], encoder = "baseline", {control}, control = {{ {control} }} }}
         evaluation = {{ sets = ["measured.csv"], resamples = 200 }}
         """
     )

@@ -31,7 +31,7 @@ Sources = tuple[TableSource, ...]
 
 RATED_COMMENTS = "rated comments"
 _OUR_OWN_SETS = ["filtered_pairs", "held_out", "held_out_profane", RATED_COMMENTS]
-FEW_ROWS = 1000
+FEW_ROWS = 600
 FEW_ROWS_EPOCHS = 4
 
 

@@ -208,7 +208,7 @@ def _set_operating_point(project: Project, rows: "pd.DataFrame", folder: Path) -
         return {"operating point": "the model's own, since this family's head has no bias to move"}
     bound = "" if own else "at most "
     by_people = rows["human_label"][~toxic].count()
-    origin = f"{by_people:,} labelled by people and the rest model-labelled"
+    origin = f"{by_people:,} of them labelled by people" if by_people else "model-labelled"
     sources = ", ".join(rows["source"].unique())
     point = {
         "operating point": f"0.5, chosen for {bound}{rate:.1%} false alarms",
