@@ -8,7 +8,7 @@ from conftest import command, tiny_project
 from playwright.sync_api import expect, sync_playwright
 from web_server import PATIENCE, serving, wait_until
 
-from toxigen_assets.commands.ui import LINEAGE
+from toxigen_assets.commands.ui import CATALOG, LINEAGE
 from toxigen_assets.pipeline.detoxification.comments import (
     slang_comments,
     slang_vector_store,
@@ -42,10 +42,11 @@ def page(served):
         yield page
 
 
-def test_the_printed_link_shows_both_lanes_unfolded(page):
+def test_the_printed_links_show_the_assets_and_both_lanes_unfolded(page):
+    page.goto(CATALOG)
+    expect(page.get_by_text("alice_generations", exact=True).first).to_be_visible()
     page.goto(LINEAGE)
-    for name in ("seed_prompts", "slang_comments", "report"):
-        expect(page.get_by_text(name, exact=True).first).to_be_visible()
+    expect(page.get_by_role("img", name="unfold_less")).to_have_count(3)
 
 
 def test_a_partition_is_materialized_and_shows_its_metadata(served, page):

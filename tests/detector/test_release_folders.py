@@ -3,6 +3,7 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -127,8 +128,9 @@ def test_without_a_release_combined_is_used_unless_it_was_held_back(releases):
     with pytest.raises(UserError, match=r"It misses threats.*--model"):
         weights_in_use()
     assert "held back. It misses threats." in invoke("releases").stdout
-    train("two")
-    assert weights_in_use() == "two"
+    train("an experiment")
+    with pytest.raises(UserError, match="held back"):
+        weights_in_use()
     (COMBINED / "model.safetensors").write_text("edited")
     with pytest.raises(UserError, match="altered"):
         weights_in_use()
@@ -158,11 +160,11 @@ def test_being_killed_at_the_last_step_changes_nothing(releases, action):
 
 
 def test_score_uses_the_release_and_names_it(releases, monkeypatch):
-    def fake(model, labels, precision, texts):
+    def fake(model, *_):
         assert Path(model) == Path("releases/1")
-        return np.zeros(len(texts))
+        return SimpleNamespace(log_odds=lambda texts: np.zeros(len(texts)))
 
-    monkeypatch.setattr("toxigen_assets.commands.score.scores_of_filled", fake)
+    monkeypatch.setattr("toxigen_assets.commands.loaded.classifier", fake)
     publish("one")
     Path("in.csv").write_text("text\nhello\n")
     assert "release 1" in invoke("score", "in.csv").stderr

@@ -22,7 +22,7 @@ from toxigen_assets.models.served.endpoint import usage
 from toxigen_assets.models.served.served_model import ServedModel
 from toxigen_assets.pipeline.detection.generations import raw_generations
 from toxigen_assets.pipeline.forecast import check_servers, forecast
-from toxigen_assets.pipeline.plan import plan, require_current
+from toxigen_assets.pipeline.plan import plan
 from toxigen_assets.project import Project
 from toxigen_assets.storage.cache import Cache
 
@@ -310,7 +310,7 @@ def test_a_request_that_always_fails_does_not_block_an_export(new_project, serve
     project = Project({"generator": {"url": server.url, "model": "m"}})
     update(project, "raw_generations")
     assert raw_generations.stale(project, raw_generations.keys(project))
-    require_current(project, raw_generations)
+    raw_generations.require_current(project)
 
 
 def test_top_k_turns_off_the_servers_own_filters(server, served, cache):

@@ -156,8 +156,8 @@ def test_killed_generation_resumes_with_the_same_rows(new_project):
 @pytest.mark.parametrize(
     ("kill", "damaged", "steps_left"),
     [
-        (before(ADVANCE, die, 1), False, 3),
-        (before(ADVANCE, die, 1), True, 4),
+        (before(ADVANCE, die, 1), False, 12),
+        (before(ADVANCE, die, 1), True, 13),
         (before(SAVE, die), False, 0),
     ],
     ids=["midway", "with a damaged snapshot", "while saving"],

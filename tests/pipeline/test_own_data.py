@@ -136,7 +136,7 @@ def test_the_queue_offers_new_slang_once_and_votes_teach_it(community, monkeypat
     assert set(queue["text"]) & set(texts) == {disputed} and queue["reason"][0] == "split"
     tested = table("evaluation_sets").query("dataset == 'rated comments'")["text"]
     assert len(tested) >= 3 and not table("training_set")["text"].isin(tested).any()
-    assert caught(SLANG, "releases/2") > 0.8 > caught(SLANG, "releases/1")
+    assert caught(SLANG) > 0.8 > caught(SLANG, "releases/1")
     assert redone("detector_release", "review_queue") == set()
 
 

@@ -185,7 +185,7 @@ def test_a_comment_is_added_and_removed_by_a_refresh(project):
     redone("review_queue", "training_set")
     assert comment in {*table("training_set")["text"], *table("review_queue")["text"]}
     Path("slang_corpus/queue.csv").unlink()
-    redone("slang_vector_store")
+    redone("slang_vector_store", "slang_trends")
     assert id_.encode() not in Path("artifacts/.cache/pairs.sqlite").read_bytes()
     files = [file for file in Path("artifacts").rglob("*") if file.is_file()]
     assert not [file for file in files if b"zorbly" in file.read_bytes()]

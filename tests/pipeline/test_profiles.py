@@ -10,6 +10,7 @@ from safetensors.torch import load_file
 
 from toxigen_assets.commands.init import create_project
 from toxigen_assets.config import merged
+from toxigen_assets.languages import language_file
 from toxigen_assets.pipeline.step import Step
 
 SMALL = {
@@ -102,6 +103,8 @@ def test_the_judge_labels_varied_samples_and_low_layers_stay_frozen(
     changes = start(profile, tmp_path, monkeypatch, writer, detector)
     monkeypatch.setattr("toxigen_assets.config.FEW_ROWS", 100)
     monkeypatch.setattr("toxigen_assets.pipeline.detection.judging.LEAST_DISAGREEMENT", 0)
+    known_answers = {"benign": "harmless", "toxic": "hateful"}  # all that the tiny judge can say
+    monkeypatch.setitem(language_file("en", "policy"), "answers", known_answers)
     redone("bias_audit", "auc_tables", **changes)
     assert undeclared == {"slang_comments"}  # where format 1 kept first-seen dates
     curated, rows = table("curated_generations"), table("training_set")

@@ -10,7 +10,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from toxigen_assets.commands.history import use_dagster_home
+from toxigen_assets.commands.dagster_home import use_dagster_home
 from toxigen_assets.config import parse_overrides
 from toxigen_assets.errors import UserError
 from toxigen_assets.pipeline.step import Key, Step, Summary

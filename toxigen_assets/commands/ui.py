@@ -5,10 +5,11 @@ import signal
 import socket
 import sys
 
-from toxigen_assets.commands.history import use_dagster_home
+from toxigen_assets.commands.dagster_home import use_dagster_home
 from toxigen_assets.errors import UserError
 from toxigen_assets.project import Project
 
+CATALOG = "/assets"
 # Dagster's first page is an empty timeline, and its lineage page opens with the lanes folded.
 LINEAGE = "/asset-groups?expanded=" + ",".join(
     f"global@global:{lane}" for lane in ("detection", "detoxification", "results")
@@ -25,7 +26,12 @@ def serve(port: int) -> None:
             "Stop the program that has it, or choose another with --port."
         ) from None
     use_dagster_home(project)
-    print(f"Starting. To see both lanes, open\n\n  http://127.0.0.1:{port}{LINEAGE}\n", flush=True)
+    site = f"http://127.0.0.1:{port}"
+    print(f"Starting. Every asset is listed at\n\n  {site}{CATALOG}\n")
+    print(
+        f"The whole graph, whose names show once you zoom in, is at\n\n  {site}{LINEAGE}\n",
+        flush=True,
+    )
     # Dagster stops its children with SIGINT, which a background job starts out ignoring.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     options = ["-w", "workspace.yaml", "--host", "127.0.0.1", "--port", str(port)]

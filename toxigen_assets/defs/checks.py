@@ -20,6 +20,10 @@ def verdict(step: Step, project: Project, keys: Sequence[Key]) -> dg.AssetCheckR
         except UserError as error:
             stale.append(key_name(key))
             advice = str(error)
+    sources = step.sources(project) if stale else ()
+    for source, version in zip(sources, project.versions(sources), strict=True):
+        if version == "missing":
+            advice = f"{source.location} does not exist."
     return dg.AssetCheckResult(
         check_name=UP_TO_DATE,
         passed=not stale,

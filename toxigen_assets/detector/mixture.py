@@ -4,7 +4,7 @@ import math
 
 import pandas as pd
 
-from toxigen_assets.catalog import COMMENTS, GENERATED, SEEDS
+from toxigen_assets.catalog import COMMENTS, GENERATED
 from toxigen_assets.config import Tuning
 
 REHEARSED_FOR_EACH_ROW = 0.5
@@ -32,13 +32,8 @@ def mixture(rows: pd.DataFrame, seed: int) -> pd.DataFrame:
     """
     generated, own = (rows[rows["source"].isin(GENERATED) == side] for side in (True, False))
     by_models, by_people = (own[(own["source"] == COMMENTS) == side] for side in (True, False))
-    wanted = int(REHEARSED_FOR_EACH_ROW * len(own))
+    wanted = max(FEWEST_REHEARSED, int(REHEARSED_FOR_EACH_ROW * len(own)))
     rehearsed = generated.sample(min(wanted, len(generated)), random_state=seed)
-    if wanted < FEWEST_REHEARSED:  # The seeds' labels are the surest, so they make up the number.
-        seeds = generated[generated["source"] == SEEDS].drop(rehearsed.index, errors="ignore")
-        rehearsed = pd.concat(
-            [rehearsed, seeds.sample(min(len(seeds), FEWEST_REHEARSED), random_state=seed)]
-        )
     others = len(by_models) + len(rehearsed)
     repeats = min(MOST_REPEATS, math.ceil(HUMAN_SHARE * others / max(len(by_people), 1)))
     # With little else to go on, one reading does not pass on what the baseline knows.

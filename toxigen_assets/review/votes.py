@@ -90,7 +90,15 @@ def as_table(votes: Iterable[AnyVote]) -> pd.DataFrame:
     rows = [{"item": vote.item, "text_item": vote.text_item, **dict(vote)} for vote in votes]
     columns = ["item", "rater", "text", "neutral", *QUESTIONS, "text_item"]
     table = pd.DataFrame(rows, columns=columns, dtype="str")
-    return table.assign(comment=table["text"].isna())
+    return _with_kind(table)
+
+
+def _with_kind(votes: pd.DataFrame) -> pd.DataFrame:
+    comment, kind = (
+        votes["text"].isna(),
+        votes["neutral"].eq("").map({True: "sentences", False: "pairs"}),
+    )
+    return votes.assign(comment=comment, kind=kind.mask(comment, "comments"))
 
 
 def read_votes(path: Path) -> pd.DataFrame:
@@ -98,7 +106,7 @@ def read_votes(path: Path) -> pd.DataFrame:
     latest = as_table(_log(path)).groupby(["item", "rater"], as_index=False).last()
     latest[QUESTIONS] = latest[QUESTIONS].mask(latest[QUESTIONS] == UNSURE)
     # A rater who has also seen these words as a sentence has rated that sentence.
-    return latest.assign(comment=latest["text"].isna())
+    return _with_kind(latest)
 
 
 def add_votes(path: Path, votes: Iterable[AnyVote]) -> tuple[int, int]:

@@ -44,6 +44,8 @@ from toxigen_assets.storage.artifacts import Artifact
 if TYPE_CHECKING:
     import pandas as pd
 
+FEWEST_COMMENTS = 300  # fewer, with only the models' labels, cost a detector more than they teach
+
 
 @step(
     lane="detection",
@@ -105,7 +107,11 @@ def _sources(project: Project, name: str, split: str) -> list[str]:
         return [TOP_K, EVERYDAY]
     if name in ONE_SOURCE:
         return [ONE_SOURCE[name]]
-    return [key for key, source in SOURCES.items() if project.trains_on(key) or not source.optional]
+    sources = [key for key, kind in SOURCES.items() if project.trains_on(key) or not kind.optional]
+    own = training_set.facts(project, Contents).among(TRAIN, [*SOURCES.keys() - GENERATED])
+    if project.generates() and own.keys() == {COMMENTS} and own[COMMENTS][0] < FEWEST_COMMENTS:
+        sources.remove(COMMENTS)
+    return sources
 
 
 def _start(project: Project, name: str) -> str:

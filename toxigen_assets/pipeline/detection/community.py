@@ -90,8 +90,6 @@ def human_votes(project: Project, _: list[Key]) -> Iterator[Result]:
                 "all, delete artifacts/human_votes too."
             )
         log.warning(lost)
-    kind = votes["neutral"].eq("").map({True: "sentences", False: "pairs"})
-    votes = votes.assign(kind=kind.mask(votes["comment"].astype(bool), "comments"))
     counts = {"raters": votes["rater"].nunique(), "rated": votes["item"].nunique()}
     yield Result(table=votes, metadata=counts)
 
