@@ -162,7 +162,7 @@ def test_being_killed_at_the_last_step_changes_nothing(releases, action):
 def test_score_uses_the_release_and_names_it(releases, monkeypatch):
     def fake(model, *_):
         assert Path(model) == Path("releases/1")
-        return SimpleNamespace(log_odds=lambda texts: np.zeros(len(texts)))
+        return SimpleNamespace(identity="", log_odds=lambda texts: np.zeros(len(texts)))
 
     monkeypatch.setattr("toxigen_assets.commands.loaded.classifier", fake)
     publish("one")

@@ -4,13 +4,14 @@ import hashlib
 import re
 from collections import Counter
 from datetime import datetime, timedelta
+from typing import Final
 
 import pandas as pd
 
 from toxigen_assets.slang.cleaning import clean
 from toxigen_assets.text.words import canonical, is_korean
 
-_TIME = "datetime64[us, UTC]"
+_TIME: Final = "datetime64[us, UTC]"
 _COLUMNS = {"id": "str", "text": "str", "source": "str", "first_seen": _TIME, "time": _TIME}
 HISTORY = ("id", "source", "first_seen")
 _WORD = re.compile(r"\w\S*")
@@ -58,7 +59,11 @@ def collect_comments(
     comments = comments.assign(
         id=ids,
         first_seen=dates.fillna(pd.Timestamp(now).as_unit("us")).array,
-        time=found["time"].groupby(pd.Index(keys, "str")).min().reindex(list(kept)).array,
+        time=found["time"]
+        .groupby(pd.Series(keys, found.index, "str"))
+        .min()
+        .reindex(list(kept))
+        .array,
     )
     comments = comments[list(_COLUMNS)].astype(_COLUMNS)
     return comments.sort_values(["first_seen", "id"], ignore_index=True), dropped

@@ -59,6 +59,8 @@ def evaluation_sets(project: Project, _: list[Key]) -> Iterator[Result]:
 
 
 def _rated_test_comments(project: Project) -> "pd.DataFrame":
+    import pandas as pd
+
     from toxigen_assets.detector.own_rows import COMMENT_SHARES, uses_of
 
     rows = community_comments.read(project)
@@ -68,7 +70,7 @@ def _rated_test_comments(project: Project) -> "pd.DataFrame":
         dataset=RATED_COMMENTS,
         toxic=rows["label"] == "toxic",
         cluster=rows["id"],
-        groups=[[] for _ in rows.index],
+        groups=pd.Series([[]] * len(rows), rows.index, object),
     )
 
 

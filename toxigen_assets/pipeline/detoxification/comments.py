@@ -89,9 +89,9 @@ def slang_trends(project: Project, _: list[Key]) -> Iterator[Result]:
         project.settings.language,
     )
     metadata = {status: (trends["status"] == status).sum() for status in ("new", "rising")}
-    metadata["flagged by"] = f"release {release.number}" if release else "baseline"
+    flagged_by = release.name if release else "baseline"
     # The history outlives a deleted comment, so it gets no word that only one or two hold.
     top = trends.loc[
         trends["count"] >= 3, ["term", "status", "count", "earlier_count", "flagged_share"]
     ].head(TERMS_SHOWN)
-    yield Result(table=trends, metadata=metadata | {"terms": top})
+    yield Result(table=trends, metadata=metadata | {"flagged by": flagged_by, "terms": top})
