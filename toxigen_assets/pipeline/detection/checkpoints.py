@@ -110,7 +110,7 @@ def _sources(project: Project, name: str, split: str) -> list[str]:
     sources = [key for key, kind in SOURCES.items() if project.trains_on(key) or not kind.optional]
     own = training_set.facts(project, Contents).among(TRAIN, [*SOURCES.keys() - GENERATED])
     if project.generates() and own.keys() == {COMMENTS} and own[COMMENTS][0] < FEWEST_COMMENTS:
-        sources.remove(COMMENTS)
+        return [key for key in sources if key != COMMENTS]
     return sources
 
 
