@@ -23,6 +23,7 @@ from toxigen_assets.config import Tuning
 from toxigen_assets.errors import UserError
 from toxigen_assets.pipeline import schemas
 from toxigen_assets.pipeline.detection.community import community_labels, policy_of, policy_rules
+from toxigen_assets.pipeline.detection.fitting import fit
 from toxigen_assets.pipeline.detection.generated import (
     GATES,
     NO_ROWS,
@@ -171,7 +172,6 @@ def hatebert_checkpoint(project: Project, keys: list[Key]) -> Iterator[Result]:
 
 
 def _train(project: Project, key: Key, rows: "pd.DataFrame", folder: Path) -> Tuning:
-    from toxigen_assets.detector.fine_tuning import train_detector
     from toxigen_assets.detector.mixture import going_on, mixture
 
     settings, name = project.settings, key["checkpoint"]
@@ -184,17 +184,8 @@ def _train(project: Project, key: Key, rows: "pd.DataFrame", folder: Path) -> Tu
         tuning = going_on(tuning)
     if name == COMBINED:
         rows = mixture(rows, settings.training.seed)
-    train_detector(
-        _start(project, name),
-        rows["text"].tolist(),
-        rows["target"].tolist(),
-        folder,
-        tuning=tuning,
-        language=settings.language,
-        precision=settings.precision,
-        seed=settings.training.seed,
-        snapshot=hatebert_checkpoint.snapshot(project, key),
-    )
+    snapshot = hatebert_checkpoint.snapshot(project, key)
+    fit(project, _start(project, name), rows, folder, snapshot, tuning)
     return tuning
 
 

@@ -17,6 +17,7 @@ from toxigen_assets.pipeline.detection.everyday_rows import (
     everyday_demonstrations,
     everyday_generations,
 )
+from toxigen_assets.pipeline.detection.fitting import fit
 from toxigen_assets.pipeline.detection.generations import curated_generations, seed_prompts
 from toxigen_assets.pipeline.detection.inputs import baseline_detector, evaluation_sets, held_out
 from toxigen_assets.pipeline.detoxification.pairs import filtered_pairs
@@ -93,9 +94,9 @@ def generated_set(project: Project, _: list[Key]) -> Iterator[Result]:
     )
     posts = long_posts(rows, settings.seed)
     texts, held_back = posts["text"].tolist(), rows["text"][rows["split"] != TRAIN].tolist()
-    fit = ~(overlaps(texts, evaluated) | copies_of(texts, held_back, near_copy))
-    rows = pd.concat([rows, posts[fit]], ignore_index=True)
-    metadata = funnel | {"long posts": fit.sum(), "sources": sources_table(rows)}
+    clear = ~(overlaps(texts, evaluated) | copies_of(texts, held_back, near_copy))
+    rows = pd.concat([rows, posts[clear]], ignore_index=True)
+    metadata = funnel | {"long posts": clear.sum(), "sources": sources_table(rows)}
     for title, counts in error_funnels(curated_generations.read(project)).items():
         metadata |= {f"{title}: {stage}": count for stage, count in counts.items()}
     yield Result(
@@ -168,7 +169,6 @@ def _own_recipe(project: Project, _: Key) -> list[object]:
 )
 def generated_detector(project: Project, _: list[Key]) -> Iterator[Result]:
     """What the generated rows alone teach. It labels comments, and `combined` goes on from it."""
-    from toxigen_assets.detector.fine_tuning import train_detector
 
     settings, rows = project.settings, generated_set.read(project)
     rows = rows[(rows["split"] == TRAIN) & rows["source"].isin(settings.training.combined)]
@@ -176,15 +176,5 @@ def generated_detector(project: Project, _: list[Key]) -> Iterator[Result]:
         raise UserError(NO_ROWS.format("combined"))
     require_intact(Path(encoder(project)))
     with generated_detector.artifact(project).replacing() as folder:
-        train_detector(
-            encoder(project),
-            rows["text"].tolist(),
-            rows["target"].tolist(),
-            folder,
-            tuning=settings.training.tuning_for(len(rows)),
-            language=settings.language,
-            precision=settings.precision,
-            seed=settings.training.seed,
-            snapshot=generated_detector.snapshot(project, {}),
-        )
+        fit(project, encoder(project), rows, folder, generated_detector.snapshot(project, {}))
     yield Result(metadata={"encoder": settings.training.encoder, "training rows": len(rows)})

@@ -7,6 +7,7 @@ from pydantic import BaseModel
 from toxigen_assets.catalog import TRAIN
 from toxigen_assets.pipeline import schemas
 from toxigen_assets.pipeline.detection.community import community_labels
+from toxigen_assets.pipeline.detection.fitting import fit
 from toxigen_assets.pipeline.detection.inputs import baseline_detector, evaluation_sets, held_out
 from toxigen_assets.pipeline.step import Key, Result, step
 from toxigen_assets.project import Project
@@ -50,23 +51,13 @@ def own_training_rows(project: Project, _: list[Key]) -> Iterator[Result]:
 )
 def tuned_baseline(project: Project, _: list[Key]) -> Iterator[Result]:
     """The baseline, tuned on your labels. It labels comments, and `own_only` is made from it."""
-    from toxigen_assets.detector.fine_tuning import train_detector
 
-    settings, rows = project.settings, own_training_rows.read(project)
+    rows = own_training_rows.read(project)
     trained = rows["toxic"].nunique() == 2
     with tuned_baseline.artifact(project).replacing() as folder:
         if trained:
-            train_detector(
-                str(baseline_detector.path(project)),
-                rows["text"].tolist(),
-                rows["toxic"].tolist(),
-                folder,
-                tuning=settings.training.tuning_for(len(rows)),
-                language=settings.language,
-                precision=settings.precision,
-                seed=settings.training.seed,
-                snapshot=tuned_baseline.snapshot(project, {}),
-            )
+            start, snapshot = baseline_detector.path(project), tuned_baseline.snapshot(project, {})
+            fit(project, str(start), rows.assign(target=rows["toxic"]), folder, snapshot)
         else:
             folder.mkdir()
     yield Result(metadata={"training rows": len(rows) * trained}, facts=Trained(trained=trained))
