@@ -19,6 +19,7 @@ from toxigen_assets.pipeline.detection.measures import bias_audit
 from toxigen_assets.pipeline.detection.release import detector_release
 from toxigen_assets.pipeline.plan import plan
 from toxigen_assets.project import Project
+from toxigen_assets.text.overlap import is_short
 
 COMBINED = "artifacts/hatebert_checkpoint/combined"
 
@@ -181,6 +182,22 @@ def test_labelled_rows_that_are_comments_too_are_not_trained_on_as_comments(comm
     own[["text"]].to_csv("slang_corpus/own.csv", index=False)
     redone("judged_comments", community={"labelled": ["own.csv"]})
     assert not table("judged_comments")["text"].isin(comments(200, "own")["text"]).any()
+
+
+def test_a_rated_comment_like_a_generated_row_retrains_nothing_and_is_not_measured(project):
+    seeds = [
+        text
+        for text in table("generated_set").query("source == 'seeds'")["text"]
+        if not is_short(text)
+    ]
+    Path("slang_corpus/echo.txt").write_text("\n".join(seeds))
+    vote(pd.DataFrame({"text": seeds, "label": 0}))
+    written = redone("auc_tables")
+    assert "rated comments" in set(table("evaluation_sets")["dataset"])
+    assert "rated comments" not in set(table("auc_tables")["dataset"])
+    assert {name for name in written if "detector" in name or "checkpoint" in name} == {
+        "hatebert_checkpoint combined"
+    }
 
 
 def test_a_smoke_check_proves_nothing(project):

@@ -8,8 +8,13 @@ from toxigen_assets.pipeline import schemas
 from toxigen_assets.pipeline.detection.community import human_votes
 from toxigen_assets.pipeline.detection.generated import generated_set
 from toxigen_assets.pipeline.detection.generations import curated_generations, seed_prompts
-from toxigen_assets.pipeline.detection.inputs import evaluation_sets
-from toxigen_assets.pipeline.detection.measures import MEASURED, all_scores, auc_tables, bias_audit
+from toxigen_assets.pipeline.detection.measures import (
+    MEASURED,
+    all_scores,
+    auc_tables,
+    bias_audit,
+    measured_rows,
+)
 from toxigen_assets.pipeline.detection.release import Outcome, detector_release
 from toxigen_assets.pipeline.detoxification.comments import slang_trends
 from toxigen_assets.pipeline.detoxification.detoxifier import detox_tables
@@ -53,7 +58,7 @@ def report(project: Project, _: list[Key]) -> Iterator[Result]:
 
     from toxigen_assets.reports.page import render_report
 
-    rows = evaluation_sets.read(project)
+    rows = measured_rows(project)
     page = render_report(
         rows=rows,
         scores=all_scores(project, rows),

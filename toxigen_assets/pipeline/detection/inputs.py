@@ -81,9 +81,14 @@ def guarded(rows: "pd.DataFrame") -> "pd.Series":
     return ~(rows["own"] & rows["text"].map(is_short).astype(bool))
 
 
-def held_out(project: Project) -> list[str]:
+def held_out(project: Project, with_rated: bool = False) -> list[str]:
+    """Rated comments grow every week, so only other comments keep clear of them.
+
+    Otherwise one chance likeness would have everything generated and trained again. A rated
+    comment that resembles any other training row is not measured on instead.
+    """
     rows = evaluation_sets.read(project)
-    return rows["text"][guarded(rows)].tolist()
+    return rows["text"][guarded(rows) & (with_rated | (rows["dataset"] != RATED_COMMENTS))].tolist()
 
 
 def _trains_baseline(project: Project) -> bool:

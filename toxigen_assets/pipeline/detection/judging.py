@@ -127,7 +127,7 @@ def _sample(project: Project) -> "pd.DataFrame":
     rows = rows.assign(use=uses_of(rows["id"], COMMENT_SHARES))
     rows = rows[rows["use"] != TEST]
     # Evaluation and labelled rows are often drawn from these very comments, but were not cleaned.
-    evaluated = held_out(project)
+    evaluated = held_out(project, with_rated=True)
     evaluated += [text for text in map(clean, evaluated) if not is_short(text)]
     labelled = community_labels.read(project)["text"].map(clean)
     twice = (

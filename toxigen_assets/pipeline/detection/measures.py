@@ -6,12 +6,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from toxigen_assets.catalog import BASELINE, COMBINED, CONTROLS, TRAIN
+from toxigen_assets.config import RATED_COMMENTS
 from toxigen_assets.pipeline import schemas
 from toxigen_assets.pipeline.detection.checkpoints import (
     hatebert_checkpoint,
     training_set,
 )
-from toxigen_assets.pipeline.detection.inputs import baseline_detector, evaluation_sets
+from toxigen_assets.pipeline.detection.inputs import baseline_detector, evaluation_sets, guarded
 from toxigen_assets.pipeline.detection.own_labels import Trained
 from toxigen_assets.pipeline.step import Key, Result, Summary, step
 from toxigen_assets.project import Project
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
     from toxigen_assets.evaluation.classifiers import Scored
     from toxigen_assets.models.protocols import Floats
 
-MEASURED = [hatebert_checkpoint, baseline_detector, evaluation_sets]
+MEASURED = [hatebert_checkpoint, baseline_detector, evaluation_sets, training_set]
 FLAGS_AT = 0.5
 
 
@@ -33,6 +34,16 @@ def models(project: Project) -> dict[str, Path]:
         for key in hatebert_checkpoint.keys(project)
         if hatebert_checkpoint.facts(project, Trained, key).trained
     }
+
+
+def measured_rows(project: Project) -> "pd.DataFrame":
+    """The evaluation rows, less any rated comment that happens to resemble a training row."""
+    from toxigen_assets.text.overlap import overlaps
+
+    rows = evaluation_sets.read(project)
+    rated = rows["text"][(rows["dataset"] == RATED_COMMENTS) & guarded(rows)]
+    seen = overlaps(rated.tolist(), training_set.read(project)["text"].tolist())
+    return rows.drop(rated.index[seen]).reset_index(drop=True)
 
 
 def scored(
@@ -68,7 +79,7 @@ def _with_unseen(rows: "pd.DataFrame", training: "pd.DataFrame") -> "pd.DataFram
 @step(
     lane="detection",
     version=2,
-    reads=[*MEASURED, training_set],
+    reads=MEASURED,
     uses=lambda p, _: [p.settings.evaluation.resamples, p.settings.precision],
     columns=schemas.AUCS,
 )
@@ -77,7 +88,7 @@ def auc_tables(project: Project, _: list[Key]) -> Iterator[Result]:
     from toxigen_assets.evaluation.auc import auc_table, set_titles, table_4
     from toxigen_assets.reports.charts import group_chart, roc_chart
 
-    rows = _with_unseen(evaluation_sets.read(project), training_set.read(project))
+    rows = _with_unseen(measured_rows(project), training_set.read(project))
     scores = all_scores(project, rows)
     table = auc_table(rows, scores, project.settings.evaluation.resamples, seed=0)
     whole = table[table["group"] == "all"]
@@ -105,7 +116,7 @@ def bias_audit(project: Project, _: list[Key]) -> Iterator[Result]:
     from toxigen_assets.evaluation.comparison import is_worse, verdicts
     from toxigen_assets.evaluation.group_audit import audit
 
-    rows, settings = evaluation_sets.read(project), project.settings.audit
+    rows, settings = measured_rows(project), project.settings.audit
     folders = models(project)
     model, *controls = [
         scored(project, name, folders[name], rows, settings.threshold)

@@ -11,7 +11,13 @@ from toxigen_assets.pipeline import schemas
 from toxigen_assets.pipeline.detection.checkpoints import hatebert_checkpoint, training_set
 from toxigen_assets.pipeline.detection.generated import Contents
 from toxigen_assets.pipeline.detection.inputs import baseline_detector, evaluation_sets, guarded
-from toxigen_assets.pipeline.detection.measures import FLAGS_AT, MEASURED, bias_audit, scored
+from toxigen_assets.pipeline.detection.measures import (
+    FLAGS_AT,
+    MEASURED,
+    bias_audit,
+    measured_rows,
+    scored,
+)
 from toxigen_assets.pipeline.step import Key, Result, step
 from toxigen_assets.project import Project
 
@@ -44,7 +50,7 @@ def _still_there(project: Project) -> bool:
 @step(
     lane="detection",
     version=1,
-    reads=[*MEASURED, training_set, bias_audit],
+    reads=[*MEASURED, bias_audit],
     # Not the releases: making one must not leave the project stale.
     uses=lambda p, _: [p.settings.audit, p.settings.evaluation.resamples, bool(p.overrides)],
     columns=schemas.RELEASE,
@@ -103,7 +109,7 @@ def _compared(project: Project, releases: Releases) -> tuple[str, "Decision"]:
     from toxigen_assets.detector.own_rows import among_trained
     from toxigen_assets.evaluation.gate import decide
 
-    rows, settings = evaluation_sets.read(project), project.settings
+    rows, settings = measured_rows(project), project.settings
     name, folder = "the baseline", baseline_detector.path(project)
     if current := releases.current():
         current.verify()
